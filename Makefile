@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
 CHAPTERS ?= $(wildcard book/*.ipynb)
 MODEL ?= resnet50
-STUDIES ?= $(filter-out __init__,$(basename $(notdir $(wildcard promptlib/teach/studies/*.py))))
+STUDIES ?= $(filter-out __init__,$(basename $(notdir $(wildcard book/promptbook/studies/*.py))))
 BUILD := "$(BIN)/jupyter-book" build . --warningiserror --keep-going
 PAPERMILL := "$(BIN)/papermill" --no-progress-bar --cwd book
 export PATH := $(BIN):$(PATH)
@@ -37,7 +37,7 @@ test: lint html
 
 # Run the chapters and store their outputs in the notebooks.
 outputs: $(INSTALLED)
-	"$(BIN)/python" -m promptlib.teach.store_outputs $(CHAPTERS)
+	"$(BIN)/python" -m promptbook.store_outputs $(CHAPTERS)
 
 # Redo the recorded searches. An interrupted run resumes from _build/runs.
 reproduce: $(INSTALLED)

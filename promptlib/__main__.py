@@ -48,12 +48,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def embed(options: argparse.Namespace) -> None:
-    from promptlib.data.benchmarks import BENCHMARKS
-    from promptlib.data.embed import embed_images
-    from promptlib.data.job import Job
-    from promptlib.data.load import embed_benchmark, working_store
-    from promptlib.data.own import own_store, read_folder
-    from promptlib.data.store import FeatureStore
+    from promptlib._workers import Job
+    from promptlib.features.benchmarks import embed_benchmark, working_store
+    from promptlib.features.embed import embed_images
+    from promptlib.features.store import FeatureStore
+    from promptlib.features.user_images import own_store, read_folder
+    from promptlib.images.benchmarks import BENCHMARKS
 
     source, job = options.dataset, Job.under_torchrun(options.batch_size)
     if source in BENCHMARKS:
@@ -103,8 +103,8 @@ def certified_sample(
 ) -> "Features":
     """The features of --images, or their first m rows if those are what was certified."""
     import promptlib as pl
-    from promptlib.data.job import Job
-    from promptlib.data.load import benchmark_sample
+    from promptlib._workers import Job
+    from promptlib.features.benchmarks import benchmark_sample
 
     split = str(stated.data.get("split") or "train")
     if dataset := stated.data.get("dataset"):

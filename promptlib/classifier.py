@@ -1,10 +1,11 @@
 """Prompts as a linear classifier: one string a class, and the highest dot product wins."""
 
 import warnings
+from typing import Any
 
 import torch
 
-from promptlib.data.features import ROWS_AT_ONCE, Features
+from promptlib.features.sample import ROWS_AT_ONCE, Features
 from promptlib.models import Model
 from promptlib.models.base import SkipsText
 from promptlib.prompts import Prompts, align_prompts, naming_class
@@ -48,9 +49,24 @@ def margins(weights: torch.Tensor, features: Features) -> torch.Tensor:
     return joined
 
 
+def is_mistake(margin: Any, tolerance: float = TIE) -> Any:
+    """Whether each margin, in an array or a tensor, counts as an error. A tie does."""
+    return margin <= tolerance
+
+
+def scores(prompts: Prompts, model: Model, features: Features) -> torch.Tensor:
+    """The (m, K) scores."""
+    return features.vectors.double() @ prompt_weights(prompts, model, features).T
+
+
+def predict(prompts: Prompts, model: Model, features: Features) -> torch.Tensor:
+    """The (m,) classes."""
+    return scores(prompts, model, features).argmax(dim=1)
+
+
 def mistakes(prompts: Prompts, model: Model, features: Features) -> torch.Tensor:
     """Which examples the prompts get wrong, as (m,) booleans. A tie is a mistake."""
-    return margins(prompt_weights(prompts, model, features), features) <= TIE
+    return is_mistake(margins(prompt_weights(prompts, model, features), features))
 
 
 def error_rate(prompts: Prompts, model: Model, features: Features) -> float:

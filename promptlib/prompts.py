@@ -5,25 +5,10 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from promptlib._files import PathLike
-from promptlib._tables import read_pairs
-
 Prompts = Mapping[str, str] | str
 """{class name: text}, or one template in which "{}" stands for the class name."""
 
-CLASS_HEADERS = ("class", "class name", "classes", "name", "label", "category", "folder")
-PROMPT_HEADERS = ("prompt", "prompts", "prompt text", "text", "caption", "description")
 FILE_ENDINGS = (".csv", ".json", ".tsv", ".txt", ".xls", ".xlsx")
-
-
-def read_prompts(path: PathLike) -> dict[str, str]:
-    """{class name: text} from a CSV or JSON file, as Excel or a person saves it.
-
-    A CSV file has the columns "class" and "prompt". A JSON file holds {class name: text}, or a list
-    of records with those two keys. In a prompt, "{}" stands for its class name.
-    """
-    pairs = read_pairs(path, CLASS_HEADERS, PROMPT_HEADERS)
-    return {name: fill(text, name) for name, text in pairs.items()}
 
 
 def fill(template: str, class_name: str) -> str:

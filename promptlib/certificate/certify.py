@@ -8,10 +8,10 @@ from collections.abc import Mapping
 import torch
 
 from promptlib import bounds
-from promptlib.certificate.choices import choices_nats, required_choices
 from promptlib.certificate.record import Certificate
+from promptlib.choices import choices_nats, required_choices
 from promptlib.classifier import TIE, margins, prompt_weights
-from promptlib.data.features import Features
+from promptlib.features.sample import Features
 from promptlib.models import Model
 from promptlib.priors import Prior
 from promptlib.prompts import Prompts, align_prompts

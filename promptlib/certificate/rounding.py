@@ -5,7 +5,7 @@ import math
 import torch
 
 from promptlib.classifier import TIE, margins
-from promptlib.data.features import Features
+from promptlib.features.sample import Features
 
 # How far float32 networks may differ between two machines.
 SCORE_ROUNDING = 2e-6

@@ -10,14 +10,14 @@ from promptlib import bounds
 from promptlib._files import PathLike, read_record
 from promptlib.certificate.card import round_up
 from promptlib.certificate.certify import certify
-from promptlib.certificate.choices import choices_nats
 from promptlib.certificate.fields import canonical, checksums, leaves
 from promptlib.certificate.record import FORMAT_VERSION, Certificate
 from promptlib.certificate.rounding import NATS_ROUNDING_A_PROMPT, plausible_errors
+from promptlib.choices import choices_nats
 from promptlib.classifier import prompt_weights
-from promptlib.data.benchmarks import find_benchmark
-from promptlib.data.features import Features
-from promptlib.data.load import load_features
+from promptlib.features.benchmarks import load_features
+from promptlib.features.sample import Features
+from promptlib.images.benchmarks import find_benchmark
 from promptlib.models import Model, load_model
 from promptlib.priors import Prior
 from promptlib.priors.rebuild import rebuild_prior

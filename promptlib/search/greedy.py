@@ -10,9 +10,9 @@ from tqdm.auto import tqdm
 
 from promptlib._provenance import provenance
 from promptlib._runtime import full_precision
-from promptlib.certificate.choices import choices_nats, required_choices
+from promptlib.choices import choices_nats, required_choices
 from promptlib.classifier import prompt_weights
-from promptlib.data.features import Features
+from promptlib.features.sample import Features
 from promptlib.models import Model
 from promptlib.priors import Prior
 from promptlib.prompts import Prompts, align_prompts

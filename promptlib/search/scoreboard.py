@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from promptlib.data.features import Features
+from promptlib.features.sample import Features
 
 TIE = 1e-6  # equal scores can differ by this much after float32 arithmetic
 

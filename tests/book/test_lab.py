@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 CELL = """
-from promptlib.teach import Slider, figure
+from promptbook import Slider, figure
 Slider(lambda height: figure(height=height)[0], [1, 2], label="height", alt="Empty axes")
 """
 

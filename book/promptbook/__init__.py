@@ -1,0 +1,21 @@
+"""The book's figures, sliders and exercise checks. Only notebooks import this package.
+
+It changes with the book and is not part of promptlib's stable interface.
+"""
+
+from promptbook.slider import Slider
+from promptbook.style import COLOURS, ROLES, figure, set_up
+from promptbook.text import code, listed, literal, say, table
+
+__all__ = [
+    "COLOURS",
+    "ROLES",
+    "Slider",
+    "code",
+    "figure",
+    "listed",
+    "literal",
+    "say",
+    "set_up",
+    "table",
+]

@@ -1,0 +1,57 @@
+"""Look inside a search: recount a record step by step, and set a screen beside the truth."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+import numpy as np
+import torch
+
+from promptlib._runtime import full_precision
+from promptlib.classifier import TIE, margins, prompt_weights
+from promptlib.features.sample import Features
+from promptlib.models import Model
+from promptlib.priors import Prior
+from promptlib.prompts import Prompts, align_prompts
+from promptlib.search import SearchRun
+from promptlib.search.candidates import Candidates
+from promptlib.search.scoreboard import Scoreboard
+from promptlib.search.screen import FINAL_EXAMPLES, Guess, Screen
+
+
+def recount(
+    run: SearchRun, model: Model, sample: Features, prior: Prior
+) -> tuple[np.ndarray, np.ndarray]:
+    """The errors and −ln P(prompts) at the start and after each step, both (steps + 1,).
+
+    They come from the strings, as in `certify`, but each string is encoded and priced once.
+    The nats leave out any ln N for choices.
+    """
+    sample.check_model(model)
+    encode = cache(lambda text: model.encode_text([text]).cpu().double())
+    price = cache(prior.prompt_nats)
+    errors, nats = [], []
+    for steps in range(len(run.history) + 1):
+        prompts = align_prompts(run.prompts_after(steps), sample.class_names)
+        weights = torch.cat([encode(text) for text in prompts.values()])
+        errors.append(int((margins(weights, sample) <= TIE).sum()))
+        nats.append(sum(price(text, name) for name, text in prompts.items()))
+    return np.array(errors), np.array(nats)
+
+
+def guess_and_count(
+    prompts: Prompts, model: Model, sample: Features, class_name: str, words: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each word appended to one class's prompt: the screen's guess, and the exact errors.
+
+    Both are (V,). A guess is only meant to be right up to a constant.
+    """
+    prompt = align_prompts(prompts, sample.class_names)[class_name]
+    with full_precision():
+        weights = prompt_weights(prompts, model, sample).float().to(model.device)
+        contest = Scoreboard(sample, weights).withdraw(sample.class_names.index(class_name))
+        candidates = Candidates(model, words)
+        encode = partial(candidates.encode, prompt)
+        rows = torch.arange(len(words), device=model.device)
+        guesses = Guess(Screen(candidates), encode, contest).errors(rows, FINAL_EXAMPLES)
+        counts = contest.errors(encode(rows))
+    return guesses.cpu().numpy(), counts.cpu().numpy()

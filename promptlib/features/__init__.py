@@ -1,0 +1,1 @@
+"""From pixels to stored vectors, and the vectors that come with the package."""

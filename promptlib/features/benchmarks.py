@@ -1,0 +1,147 @@
+"""Features for a public data set: from the package, from the cache, or made now."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from promptlib._files import PathLike, cache_folder, write_atomically
+from promptlib._workers import Job
+from promptlib.features.embed import embed_images
+from promptlib.features.sample import Features
+from promptlib.features.store import FeatureStore
+from promptlib.images.benchmarks import SPLITS, benchmark_images, find_benchmark
+from promptlib.models import Model
+from promptlib.models.bridged import BridgedModel
+
+BUNDLED = Path(__file__).with_name("bundled")
+CPU_BATCH_SIZE = 8  # a benchmark's batches never vary, so a CPU may use them, which is faster
+
+
+def load_features(
+    dataset: str,
+    model: Model,
+    *,
+    images: PathLike | None = None,
+    n_train: int | None = None,
+    n_test: int | None = None,
+    progress: bool = True,
+) -> tuple[Features, Features]:
+    """The (train, test) features of "cifar10", "cifar100" or "eurosat" under `model`.
+
+    `n_train` and `n_test` ask for exactly that many rows. Rows come in pixel-hash order, so the
+    first n are a random sample, and the same sample for every model. Without them you get every
+    row that is bundled or cached, which may be fewer than the data set has.
+
+    If the rows are not at hand, they are embedded and cached, from the class folders in `images`
+    or else from torchvision's download. Naming `images` asks for all rows by default.
+    """
+    wanted = _wanted_rows(dataset, n_train, n_test)
+    asked = {"train": n_train, "test": n_test}
+    least = {split: wanted[split] if images else asked[split] or 1 for split in SPLITS}
+    stores = [cached_store(dataset, model)]
+    if isinstance(model, BridgedModel):
+        stores.insert(0, FeatureStore(BUNDLED / dataset / model.name, model.revision))
+
+    def stored(split: str) -> Features | None:
+        found = (_read_split(store, dataset, split, wanted[split]) for store in stores)
+        return max((f for f in found if f and len(f) >= least[split]), key=len, default=None)
+
+    train, test = map(stored, SPLITS)
+    if train is None or test is None:
+        n_train, n_test = len(train) if train else n_train, len(test) if test else n_test
+        store = working_store(dataset, model)
+        job = Job(progress=progress)
+        embed_benchmark(dataset, model, store, images, job, n_train=n_train, n_test=n_test)
+        train, test = map(stored, SPLITS)
+    assert train is not None and test is not None
+    return train, test
+
+
+def embed_benchmark(
+    dataset: str,
+    model: Model,
+    store: FeatureStore,
+    images: PathLike | None,
+    job: Job,
+    *,
+    n_train: int | None = None,
+    n_test: int | None = None,
+) -> None:
+    """Add to `store` whatever it lacks of the first `n_train` and `n_test` images."""
+    wanted = _wanted_rows(dataset, n_train, n_test)
+    for split, found in benchmark_images(dataset, images, job).items():
+        store.write_split(split, found.ids, found.labels, found.class_names)
+        first = found.take(np.arange(wanted[split]))
+        embed_images(first, model, store, job, cpu_batch_size=CPU_BATCH_SIZE)
+
+
+def benchmark_sample(
+    dataset: str, split: str, m: int, model: Model, images: PathLike, job: Job
+) -> Features:
+    """The first m rows of a split, with the pixels and labels that the folder `images` holds.
+
+    Stored features are used for the images that have them. No record of the split is read or
+    written, so a wrong folder is neither overlooked nor remembered.
+    """
+    first = benchmark_images(dataset, images, job)[split]
+    first = first.take(np.arange(min(m, len(first.ids))))
+    store = working_store(dataset, model)
+    embed_images(first, model, store, job, cpu_batch_size=CPU_BATCH_SIZE)
+    return Features._from_store(
+        store.leading_vectors(first.ids),
+        first.labels,
+        first.class_names,
+        ids=first.ids,
+        model_revision=model.revision,
+        dataset=dataset,
+        split=split,
+    )
+
+
+def cached_store(dataset: str, model: Model) -> FeatureStore:
+    """The store in the user's cache for this data set and this revision of the model."""
+    digest = hashlib.sha256(model.revision.encode()).hexdigest()[:16]
+    return FeatureStore(cache_folder() / "features" / dataset / digest, model.revision)
+
+
+def working_store(dataset: str, model: Model) -> FeatureStore:
+    """The cached store, started off with any bundled shards so that they are not redone."""
+    store = cached_store(dataset, model)
+    if isinstance(model, BridgedModel):
+        for shard in (BUNDLED / dataset / model.name).glob("shards/*.safetensors"):
+            if not (target := store.folder / "shards" / shard.name).exists():
+                write_atomically(target, shard.read_bytes())
+    return store
+
+
+def _wanted_rows(dataset: str, n_train: int | None, n_test: int | None) -> dict[str, int]:
+    benchmark = find_benchmark(dataset)
+    wanted = {}
+    for split, n, size in (
+        ("train", n_train, benchmark.train_size),
+        ("test", n_test, benchmark.test_size),
+    ):
+        if n is not None and not 1 <= n <= size:
+            raise ValueError(f"n_{split} must be from 1 to {size:,} for {dataset}, not {n}.")
+        wanted[split] = n or size
+    return wanted
+
+
+def _read_split(store: FeatureStore, dataset: str, split: str, most: int) -> Features | None:
+    if not store.has_split(split):
+        return None
+    ids, labels, class_names = store.read_split(split)
+    vectors = store.leading_vectors(ids[:most])
+    n = len(vectors)
+    if not n:
+        return None
+    return Features._from_store(
+        vectors,
+        labels[:n],
+        class_names,
+        ids=ids[:n],
+        model_revision=store.revision,
+        dataset=dataset,
+        split=split,
+    )

@@ -1,0 +1,88 @@
+"""Labelled images, named and ordered by their pixels."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL.Image import Image
+
+from promptlib._workers import Job
+from promptlib.images import pixels
+from promptlib.images.file_hashes import hash_image_files
+
+
+@dataclass(frozen=True)
+class ImageSet:
+    """Labelled images from a source that numbers them. Each is opened only when it is needed.
+
+    In order of their pixel hashes, the rows are the same whatever the files are called, every
+    prefix is a random sample, and copies lie side by side.
+    """
+
+    open: Callable[[int], Image]  # from a number in the source to the RGB image
+    where: Callable[[int], str]  # from a number to what a message calls it
+    numbers: np.ndarray  # (n,) int64
+    ids: np.ndarray  # (n,) uint64
+    labels: np.ndarray  # (n,) int64, indices into class_names, or -1 if it cannot be told
+    class_names: tuple[str, ...]
+
+    def take(self, rows: np.ndarray) -> "ImageSet":
+        """The images at the positions, or under the mask, `rows`."""
+        return replace(
+            self, numbers=self.numbers[rows], ids=self.ids[rows], labels=self.labels[rows]
+        )
+
+    def name(self, row: int) -> str:
+        return self.where(int(self.numbers[row]))
+
+    def image(self, row: int) -> Image:
+        """The image in a row, checked so that no features are stored under another's hash."""
+        try:
+            image = self.open(int(self.numbers[row]))
+        except pixels.Unreadable as why:
+            raise ValueError(f"{self.name(row)} can no longer be read: {why}.") from why
+        if pixels.pixel_hash(image) != int(self.ids[row]):
+            raise ValueError(
+                f"{self.name(row)} changed between two readings. If a file was edited, run this "
+                "again. If a data set has a random transform, remove it."
+            )
+        return image
+
+    def readable_in_order(self, problems: Mapping[int, str], skip: bool) -> "ImageSet":
+        """Sorted by hash and then by label. `problems` is {row: why it is unreadable}."""
+        listing = "".join(f"\n  {problems[row]}." for row in sorted(problems))
+        count = f"{len(problems):,} of {len(self.ids):,} images"
+        if problems and not skip:
+            raise ValueError(
+                f"Cannot read {count}. Mend or remove them. To leave them out of a sample of your "
+                f"own, pass skip_unreadable=True or --skip-unreadable.{listing}"
+            )
+        rows = np.delete(np.arange(len(self.ids)), np.array(list(problems), np.int64))
+        if problems:
+            lost = np.setdiff1d(self.labels, self.labels[rows])
+            if names := [self.class_names[label] for label in lost if label >= 0]:
+                raise ValueError(f"The classes {names} hold no readable images.{listing}")
+            warnings.warn(f"Skipped {count} as unreadable.{listing}", stacklevel=2)
+        return self.take(rows[np.lexsort((self.labels[rows], self.ids[rows]))])
+
+
+def folder_images(
+    files: Mapping[str, Sequence[str]],
+    names: Mapping[str, str],
+    job: Job,
+    skip_unreadable: bool = False,
+) -> ImageSet:
+    """The images in {class folder: its files}, given {class folder: class name}."""
+    class_names = tuple(sorted(names.values()))
+    label_of = {name: label for label, name in enumerate(class_names)}
+    paths = [path for group in files.values() for path in group]
+    labels = np.repeat([label_of[names[key]] for key in files], list(map(len, files.values())))
+    ids, problems = hash_image_files(paths, job)
+
+    def open_image(number: int) -> Image:
+        return pixels.open_file(paths[number])
+
+    numbers = np.arange(len(paths))
+    images = ImageSet(open_image, paths.__getitem__, numbers, ids, labels, class_names)
+    return images.readable_in_order(problems, skip_unreadable)

@@ -1,0 +1,192 @@
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from toys import ROOT, ToyModel, noise_image, write_classes
+
+import promptlib as pl
+from promptlib import __main__ as command_line
+from promptlib import _workers as job
+from promptlib.features import checksummed as checked
+from promptlib.features import store
+from promptlib.images import benchmarks
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return write_classes(tmp_path / "photos", {"cat": 6, "dog": 5})
+
+
+@pytest.fixture
+def small_cifar(tmp_path, monkeypatch):
+    """A 12 + 4 image data set under CIFAR-10's name, embedded in shards of 4."""
+    monkeypatch.setitem(benchmarks.BENCHMARKS, "cifar10", benchmarks.Benchmark("CIFAR10", 12, 4))
+    monkeypatch.setattr(job, "SHARD_SIZE", 4)
+    write_classes(tmp_path / "cifar" / "train", {"SeaLake": 6, "maple_tree": 6})
+    write_classes(tmp_path / "cifar" / "test", {"SeaLake": 2, "maple_tree": 2}, first_seed=100)
+    return tmp_path / "cifar"
+
+
+def contents(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.safetensors")}
+
+
+def test_a_folder_gives_each_images_own_vector_and_label(photos, toy):
+    (photos / ".ipynb_checkpoints").mkdir()
+    (photos / "cat" / "._0.png").write_bytes(b"litter")
+    features = pl.embed_folder(photos, toy)
+    cosines = toy.encode_images([noise_image(seed) for seed in range(11)]) @ features.vectors.T
+    assert features.class_names == ["cat", "dog"] and cosines.amax(dim=1).min() > 0.9999
+    assert features.labels[cosines.argmax(dim=1)].tolist() == [0] * 6 + [1] * 5
+
+
+def test_only_changed_images_are_embedded_again(photos, toy):
+    pl.embed_folder(photos, toy)
+    noise_image(99).save(photos / "cat" / "0.png")
+    shutil.copy(photos / "dog" / "0.png", photos / "cat" / "copy.png")
+    with pytest.warns(UserWarning, match="(?s)Left out 1.*'cat', 'dog'"):
+        assert len(pl.embed_folder(photos, toy)) == 11
+    assert toy.images_encoded == 12
+
+
+def test_bad_folders_are_named(photos, toy):
+    (photos / "cat" / "broken.jpg").write_bytes(b"not an image")
+    with pytest.raises(ValueError, match="broken.jpg"):
+        pl.embed_folder(photos, toy)
+    (photos / "eel").mkdir()
+    with pytest.raises(ValueError, match="eel holds no images"):
+        pl.embed_folder(photos, toy)
+    with pytest.raises(FileNotFoundError, match="absent"):
+        pl.embed_folder(photos / "absent", toy)
+
+
+def test_load_features_embeds_once_for_each_model(small_cifar, toy):
+    first, _ = pl.load_features("cifar10", toy, images=small_cifar, n_train=5, n_test=1)
+    train, test = pl.load_features("cifar10", toy, images=small_cifar)
+    assert (len(train), len(test), train.class_names) == (12, 4, ["maple tree", "sea lake"])
+    assert first.fingerprint() == train[:5].fingerprint()
+    assert torch.equal(pl.load_features("cifar10", toy)[0].vectors, train.vectors)
+    other = ToyModel("toy 2")
+    pl.load_features("cifar10", other, images=small_cifar)
+    assert toy.images_encoded == other.images_encoded == 16
+
+
+def test_torchvision_gives_the_same_sample_as_folders(small_cifar, toy, monkeypatch):
+    class Downloaded:
+        classes = ["maple_tree", "SeaLake"]
+
+        def __init__(self, root, train, download):
+            files = sorted((small_cifar / ("train" if train else "test")).glob("*/*"))[::-1]
+            self.images = [Image.open(file).convert("RGB") for file in files]
+            self.targets = [self.classes.index(file.parent.name) for file in files]
+
+        def __len__(self):
+            return len(self.images)
+
+        def __getitem__(self, row):
+            return self.images[row], self.targets[row]
+
+    monkeypatch.setattr("torchvision.datasets.CIFAR10", Downloaded)
+    downloaded, _ = pl.load_features("cifar10", toy)
+    from_folders, _ = pl.load_features("cifar10", ToyModel("toy 2"), images=small_cifar)
+    assert downloaded.fingerprint() == from_folders.fingerprint()
+    assert torch.equal(downloaded.vectors, from_folders.vectors)
+
+
+def test_the_command_shows_progress_and_two_ranks_make_the_same_store(
+    small_cifar, toy, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr("promptlib.models.load_model", lambda *_, **__: toy)
+    command = ["embed", "cifar10", "--model", "toy", "--images", str(small_cifar), "--store"]
+    command_line.main([*command, str(tmp_path / "one")])
+    assert "12/12" in capsys.readouterr().err
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    for rank in "10":
+        monkeypatch.setenv("RANK", rank)
+        command_line.main([*command, str(tmp_path / "two")])
+    assert contents(tmp_path / "one") == contents(tmp_path / "two") and toy.images_encoded == 32
+    with pytest.raises(SystemExit, match="Unknown data set 'mnist'"):
+        command_line.main(["embed", "mnist", "--model", "toy"])
+
+
+def test_verify_reads_a_benchmarks_folder_even_if_its_rows_are_stored(
+    small_cifar, toy, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr("promptlib.models.load_model", lambda *_, **__: toy)
+    file = tmp_path / "cert.json"
+    command = ["verify", str(file), "--images", str(small_cifar)]
+    train, test = pl.load_features("cifar10", toy, images=small_cifar)
+    for sample in (test, train[:5], train):
+        pl.certify("{}", toy, sample, pl.UniformPrior(toy)).save(file)
+        command_line.main(command)
+        assert "Verified" in capsys.readouterr().out
+    assert toy.images_encoded == 16
+
+    noise_image(99).save(small_cifar / "train" / "SeaLake" / "0.png")
+    with pytest.raises(SystemExit, match="data.fingerprint"):
+        command_line.main(command)
+    assert pl.load_features("cifar10", toy)[0].fingerprint() == train.fingerprint()
+
+    file.write_text(file.read_text().replace('"cifar10"', '"cifar100"'))
+    with pytest.raises(SystemExit, match="data.dataset: changed"):  # before any image is read
+        command_line.main(command)
+
+
+KILLED_WHILE_WRITING = """
+import os, signal, sys
+import promptlib as pl
+from promptlib import _workers as job
+from toys import ToyModel
+
+job.SHARD_SIZE = 4
+writes = iter([False] * 5 + [True])  # three files of pixel hashes, then the shards
+os.fsync = lambda _: next(writes) and os.kill(os.getpid(), signal.SIGKILL)
+pl.embed_folder(sys.argv[1], ToyModel())
+"""
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="Windows has no SIGKILL")
+def test_a_killed_run_keeps_its_finished_shards(photos, toy, empty_cache):
+    child = subprocess.run(
+        [sys.executable, "-c", KILLED_WHILE_WRITING, photos], cwd=ROOT / "tests" / "support"
+    )
+    assert child.returncode == -signal.SIGKILL
+    assert len(list(empty_cache.rglob("shards/*.partial"))) == 1  # whole, and still never read
+    resumed = pl.embed_folder(photos, toy)
+    assert toy.images_encoded == 3
+    assert torch.equal(resumed.vectors, pl.embed_folder(photos, ToyModel("toy 2")).vectors)
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-1] + bytes([b[-1] ^ 1]), lambda b: b[:50]])
+def test_a_damaged_shard_is_named_and_can_be_redone(photos, toy, empty_cache, damage):
+    before = pl.embed_folder(photos, toy)
+    [shard] = empty_cache.rglob("*.safetensors")
+    shard.write_bytes(damage(shard.read_bytes()))
+    with pytest.raises(ValueError, match=f"{shard.name} is damaged"):
+        pl.embed_folder(photos, toy)
+    shard.unlink()
+    assert torch.equal(pl.embed_folder(photos, toy).vectors, before.vectors)
+
+
+def test_a_store_refuses_another_model_or_a_later_format(tmp_path, monkeypatch):
+    ids = np.arange(2, dtype=np.uint64)
+    store.FeatureStore(tmp_path / "s", "toy 1").add_shard(ids, np.eye(2), {})
+    with pytest.raises(ValueError, match="toy 1.*toy 2"):
+        store.FeatureStore(tmp_path / "s", "toy 2").ids()
+    monkeypatch.setattr(checked, "FORMAT_VERSION", 0)
+    with pytest.raises(ValueError, match="format 1"):
+        store.FeatureStore(tmp_path / "s", "toy 1").ids()
+
+
+def test_rounding_a_row_ignores_the_other_rows():
+    rows = np.array([[0.5, -0.1, 0.2], [30.0, 1.0, -60.0]])
+    assert store.quantise(rows).tolist() == [[127, -25, 51], [64, 2, -127]]
+    with pytest.raises(ValueError, match="NaN"):
+        store.quantise(rows * np.nan)

@@ -1,0 +1,132 @@
+"""Small stand-ins with known answers, and Algorithm 1 written as plainly as possible."""
+
+import itertools
+import zlib
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+import promptlib as pl
+
+ROOT = Path(__file__).parents[2]
+WORDS = ["".join(letters) for letters in itertools.product("abcdehijk", repeat=3)]
+
+
+class ToyModel:
+    """Text is a position-weighted sum of random word vectors. An image is its 2×2 thumbnail."""
+
+    name = "toy"
+    dim = 12
+    device = torch.device("cpu")
+
+    def __init__(self, revision="toy 1"):
+        self.revision = revision
+        self.tuned_on = {}
+        self.images_encoded = 0
+
+    def words(self):
+        return WORDS
+
+    def encode_text(self, texts):
+        rows = np.full((len(texts), self.dim), 0.01)
+        for row, text in zip(rows, texts, strict=True):
+            for place, word in enumerate(text.lower().split()):
+                generator = np.random.default_rng(zlib.crc32(word.encode()))
+                row += generator.normal(size=self.dim) * 0.8**place
+        return torch.nn.functional.normalize(torch.tensor(rows)).float()
+
+    def encode_images(self, images):
+        self.images_encoded += len(images)
+        rows = np.stack([np.asarray(image.resize((2, 2)), float).ravel() for image in images])
+        return torch.nn.functional.normalize(torch.tensor(rows - 127.3)).float()
+
+
+def clusters(model, m=300, names=("cat", "dog", "eel"), seed=0, noise=0.5):
+    """A noisy cloud for each class, off to one side of its name's embedding."""
+    generator = np.random.default_rng(seed)
+    centres = model.encode_text([f"{name} {name}1 {name}2 {name}3" for name in names]).cpu().numpy()
+    labels = generator.integers(len(names), size=m)
+    vectors = centres[labels] + noise * generator.normal(size=(m, model.dim))
+    return pl.Features(vectors, labels, names)
+
+
+def count_errors(model, features, prompts):
+    texts = [prompts[name] for name in features.class_names]
+    weights = torch.cat([model.encode_text([text]) for text in texts]).cpu().double().numpy()
+    scores = np.stack([features.vectors.double().numpy() @ w for w in weights], axis=1)
+    own = scores[np.arange(len(scores)), features.labels]
+    return int(((scores >= own[:, None]).sum(axis=1) > 1).sum())
+
+
+def reference_search(model, features, words, length, seed, start="{}", cost=None):
+    """With `cost`, a function of the prompts, it minimises that and may append nothing."""
+    names = features.class_names
+    prompts = {name: start.replace("{}", name) for name in names}
+    generator = np.random.default_rng(seed)
+    for _ in range(length):
+        for k in generator.permutation(len(names)):
+            tries = [{**prompts, names[k]: f"{prompts[names[k]]} {w}".strip()} for w in words]
+            if cost:
+                prompts = min([prompts, *tries], key=cost)
+            else:
+                prompts = min(tries, key=lambda tried: count_errors(model, features, tried))
+    return prompts
+
+
+def noise_image(seed, size=(8, 8)):
+    return Image.fromarray(np.random.default_rng(seed).integers(0, 256, (*size, 3), np.uint8))
+
+
+def write_classes(folder, counts, first_seed=0):
+    """One folder a class, with `counts[name]` distinct PNG files in it."""
+    seeds = itertools.count(first_seed)
+    for name, count in counts.items():
+        (folder / name).mkdir(parents=True)
+        for number in range(count):
+            noise_image(next(seeds)).save(folder / name / f"{number}.png")
+    return folder
+
+
+def random_clip(architecture="ViT-B-32-quickgelu", device="cpu", **overrides):
+    """CLIP's real architecture and tokenizer, with random weights."""
+    import open_clip
+
+    from promptlib.models.clip import wrap_clip
+
+    torch.manual_seed(0)
+    network, _, preprocess = open_clip.create_model_and_transforms(architecture, **overrides)
+    tokenizer = open_clip.get_tokenizer(architecture)
+    return wrap_clip(
+        network, preprocess, tokenizer, name="random", revision="random", device=device
+    )
+
+
+def small_clip(device="cpu", **text):
+    """A two-layer CLIP, for tests that encode thousands of prompts one at a time."""
+    return random_clip(
+        device=device,
+        embed_dim=16,
+        vision_cfg={"image_size": 32, "layers": 1, "width": 64, "patch_size": 16},
+        text_cfg={"width": 32, "heads": 2, "layers": 2, **text},
+    )
+
+
+def save_tiny_language_model(folder, masked=False):
+    """A random model over the letters a and b, a space and a newline."""
+    import tokenizers
+    import transformers
+
+    vocabulary = {token: i for i, token in enumerate(["<s>", "<unk>", "\n", "a", "b", " ", "ab"])}
+    core = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, [("a", "b")], unk_token="<unk>"))
+    core.decoder = tokenizers.decoders.Fuse()
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=core, bos_token="<s>", unk_token="<unk>"
+    ).save_pretrained(folder)
+    shape = {"vocab_size": 7, "hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2}
+    shape |= {"num_attention_heads": 2, "max_position_embeddings": 64, "initializer_range": 0.3}
+    torch.manual_seed(0)
+    config = (transformers.BertConfig if masked else transformers.LlamaConfig)(**shape)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    return folder
