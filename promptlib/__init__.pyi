@@ -1,6 +1,6 @@
 from . import bounds as bounds
-from ._runtime import ModelUnavailable as ModelUnavailable
-from .certificate.card import round_up as round_up
+from ._hub import ModelUnavailable as ModelUnavailable
+from ._display import round_up as round_up
 from .certificate.certify import certify as certify
 from .certificate.record import Certificate as Certificate
 from .certificate.verify import VerificationError as VerificationError
@@ -26,3 +26,10 @@ from .search import SearchRun as SearchRun
 from .search import greedy_search as greedy_search
 from .search import refine_prompts as refine_prompts
 from .vocabulary import list_words as list_words
+from .certificate.certify import certify_best as certify_best
+from .certificate.certify import certify_fixed as certify_fixed
+from .priors import EnsemblePrior as EnsemblePrior
+from .priors import TemplatePrior as TemplatePrior
+from .plots import plot_run as plot_run
+from .plots import plot_confusion as plot_confusion
+from .plots import plot_mistakes as plot_mistakes

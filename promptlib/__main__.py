@@ -1,6 +1,7 @@
 """The command line: `python -m promptlib embed` and `python -m promptlib verify`."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -8,9 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from promptlib._display import printable
+
 if TYPE_CHECKING:  # torch is imported only after parsing, so that --help is instant
-    from promptlib import Certificate, Features
-    from promptlib.models import Model
+    from promptlib import Model
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -30,7 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Compute and store features. Run it again after an interruption to resume.",
     )
     embed.add_argument("dataset", help="cifar10, cifar100, eurosat or a folder of your own")
-    embed.add_argument("--model", required=True, help="a name that load_model takes")
+    embed.add_argument("--model", help="a name that load_model takes (default: siglip-b16)")
     embed.add_argument("--store", type=Path, help="the folder to write (default: in the cache)")
     embed.add_argument(
         "--split",
@@ -43,6 +45,7 @@ def build_parser() -> argparse.ArgumentParser:
     embed.add_argument("--n-test", type=int, help="only a benchmark's first test images")
     verify = commands.add_parser("verify", parents=[shared], help="recompute a certificate")
     verify.add_argument("certificate", type=Path)
+    verify.add_argument("--model", help="a name that load_model takes (default: the file's)")
     verify.add_argument("--images", type=Path, help="the folder of images that it was made on")
     return parser
 
@@ -85,57 +88,34 @@ def embed(options: argparse.Namespace) -> None:
 
 def verify(options: argparse.Namespace) -> None:
     import promptlib as pl
+    from promptlib.certificate.samples import folder_sample
     from promptlib.certificate.verify import load_unedited
 
-    stated = load_unedited(options.certificate)  # before hours of embedding
+    with warnings.catch_warnings(action="ignore"):  # verify gives them again
+        stated = load_unedited(options.certificate)  # before hours of embedding
     if not options.images or stated.data.get("dataset"):
         refuse(options, "class_names skip_unreadable", "--images with your own folder")
     model = features = None
-    if options.images or options.weights or options.device:
-        model = open_model(str(stated.model.get("name")), options)
+    if options.images or options.model or options.weights or options.device:
+        model = open_model(options.model or str(stated.model.get("name")), options)
         if options.images:
-            features = certified_sample(stated, model, options)
-    print(f"Verified.\n{pl.verify(options.certificate, features, model=model)}")
+            names = "class_names", "skip_unreadable", "batch_size"
+            chosen = {name: getattr(options, name) for name in names}
+            features = folder_sample(stated, model, options.images, **chosen)
+    cert = pl.verify(options.certificate, features, model=model)
+    print(f"Verified: the figures follow, if the assumptions below are true.\n{cert}")
 
 
-def certified_sample(
-    stated: "Certificate", model: "Model", options: argparse.Namespace
-) -> "Features":
-    """The features of --images, or their first m rows if those are what was certified."""
-    import promptlib as pl
-    from promptlib._workers import Job
-    from promptlib.features.benchmarks import benchmark_sample
-
-    split = str(stated.data.get("split") or "train")
-    if dataset := stated.data.get("dataset"):
-        split, job = "test" if split == "test" else "train", Job(options.batch_size)
-        return benchmark_sample(str(dataset), split, stated.m, model, options.images, job)
-    features = pl.embed_folder(
-        options.images,
-        model,
-        split=split,
-        class_names=options.class_names,
-        skip_unreadable=options.skip_unreadable,
-        batch_size=options.batch_size,
-    )
-    if stated.m < len(features):
-        first = features[: stated.m]
-        if first.fingerprint() == stated.data.get("fingerprint"):
-            print(f"The certificate is for the first {stated.m:,} of {len(features):,} images.")
-            return first
-    return features
-
-
-def open_model(name: str, options: argparse.Namespace) -> "Model":
+def open_model(name: str | None, options: argparse.Namespace) -> "Model":
     """Under torchrun, each process on a machine takes its own GPU."""
     import torch
 
-    from promptlib.models import load_model
+    from promptlib.models.table import DEFAULT_MODEL, load_model
 
     device = options.device
     if device in (None, "cuda") and "LOCAL_RANK" in os.environ and torch.cuda.is_available():
         device = f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
-    return load_model(name, weights=options.weights, device=device)
+    return load_model(name or DEFAULT_MODEL, weights=options.weights, device=device)
 
 
 def refuse(options: argparse.Namespace, names: str, purpose: str) -> None:
@@ -147,19 +127,25 @@ def refuse(options: argparse.Namespace, names: str, purpose: str) -> None:
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:
     if os.environ.get("RANK", "0") == "0":  # every rank reads the same folder
-        print(f"promptlib: warning: {message}", file=sys.stderr)
+        print(for_terminal(f"warning: {message}"), file=sys.stderr)
+
+
+def for_terminal(message: str) -> str:
+    return "promptlib: " + "\n".join(map(printable, message.split("\n")))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = build_parser().parse_args(arguments)
     from promptlib import ModelUnavailable
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a prompt's characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = show_warning
             (embed if options.command == "embed" else verify)(options)
     except (ModelUnavailable, OSError, ValueError) as error:
-        sys.exit(" ".join([f"promptlib: {error}", *getattr(error, "__notes__", [])]))
+        sys.exit(for_terminal(" ".join([str(error), *getattr(error, "__notes__", [])])))
     except KeyboardInterrupt:
         sys.exit("promptlib: interrupted. Finished work is kept, and the same command resumes.")
 

@@ -60,7 +60,7 @@ def write_record(path: PathLike, kind: str, version: int, fields: dict[str, Any]
 
 
 def read_record(path: PathLike, kind: str, version: int) -> dict[str, Any]:
-    """The fields that `write_record` wrote."""
+    """The fields that `write_record` wrote, in `version` or an earlier one."""
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         # A person would read the first of two "bound" keys, and Python the last.
@@ -75,6 +75,8 @@ def read_record(path: PathLike, kind: str, version: int) -> dict[str, Any]:
         raise ValueError(f"{path} is not valid JSON: {error}") from error
     if not isinstance(record, dict) or record.pop("format", None) != f"promptlib {kind}":
         raise ValueError(f"{path} is not a promptlib {kind}.")
-    if (found := record.pop("version", None)) != version:
-        raise ValueError(f"{path} has format version {found}, and this promptlib reads {version}.")
+    if (found := record.pop("version", None)) not in range(1, version + 1):
+        raise ValueError(
+            f"{path} has format version {found}, and this promptlib reads up to {version}."
+        )
     return record

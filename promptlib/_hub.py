@@ -1,69 +1,97 @@
 """Where weights come from: Hugging Face's hub, its cache, or a folder."""
 
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import hf_hub_download, snapshot_download
 
 from promptlib._files import PathLike, hash_files
 
-PATIENCE = 5.0  # seconds for the hub to answer at all. A download may then take any time.
-
 WEIGHTS = ("config.json", "model.safetensors")
 TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
-# {repository: (the files that define it, their `hash_files` at the commit that we use)}
-PINNED = {
-    "sentence-transformers/all-MiniLM-L6-v2": (
-        WEIGHTS + TOKENIZER,
-        "sha256:e2f536845fd3b8578cca97975d5ab3e2",
-    ),
-    "HuggingFaceTB/SmolLM2-135M": (WEIGHTS + TOKENIZER, "sha256:6cf7c8dbe5d009a0040bbda5099d0ad9"),
-    "google/vit-base-patch16-224": (WEIGHTS, "sha256:398670bb097acb4a5df34580241a87ba"),
-    "timm/resnet50.a1_in1k": (WEIGHTS, "sha256:6b4912dae7b6f6923b99012c6f33e43d"),
-}
+# What transformers reads beside the weights. Any of these files can change the numbers.
+SETTINGS = ("*config.json", "*token*.json", "*.index.json", "vocab.*", "merges.txt", "*.model")
+# Optional files that transformers would obey in place of the pinned ones.
+OVERRIDES = "special_tokens_map added_tokens adapter_config processor_config".split()
 
 
-def is_pinned_copy(folder: PathLike, repository: str) -> bool:
-    """Whether `folder` holds, byte for byte, what the hub serves for our commit."""
-    names, digest = PINNED[repository]
-    files = [Path(folder) / name for name in names]
-    return all(file.is_file() for file in files) and hash_files(files) == digest
+class ModelUnavailable(RuntimeError):
+    """A model's weights could not be read or downloaded."""
 
 
-def download_command(repository: str, commit: str, folder: PathLike) -> str:
-    """The shell command that puts a pinned copy in `folder`."""
-    files = " ".join(PINNED[repository][0])
-    return f'hf download {repository} {files} --revision {commit} --local-dir "{folder}"'
+@dataclass(frozen=True)
+class Pinned:
+    """One commit of a hub repository, the files that we read from it, and their `hash_files`."""
+
+    repository: str
+    commit: str
+    files: tuple[str, ...]
+    digest: str
+    token_map_digest: str | None = None  # of special_tokens_map.json, which a full download has
+
+    def download(self) -> Path:
+        """The cache's folder for this commit. Files that are cached need no request."""
+        paths = [hf_hub_download(self.repository, f, revision=self.commit) for f in self.files]
+        return Path(paths[0]).parent
+
+    def is_copied_in(self, folder: PathLike) -> bool:
+        """Whether `folder` holds this commit's files byte for byte, and none that override them."""
+        files = [Path(folder, name) for name in self.files]
+        extras = [path for name in OVERRIDES if (path := Path(folder, f"{name}.json")).exists()]
+        return (
+            all(file.is_file() for file in files)
+            and (not extras or hash_files(extras) == self.token_map_digest)
+            and hash_files(files) == self.digest
+        )
+
+    def command(self, folder: PathLike) -> str:
+        """The shell command that puts a copy in `folder`."""
+        files = " ".join(self.files)
+        return (
+            f'hf download {self.repository} {files} --revision {self.commit} --local-dir "{folder}"'
+        )
+
+
+def download(repository: str, revision: str | None) -> Path:
+    """The cache's folder for any model of transformers. The folder's name is the commit."""
+    patterns = [*SETTINGS, "model*.safetensors"]
+    folder = Path(snapshot_download(repository, revision=revision, allow_patterns=patterns))
+    if not any(folder.glob("*.safetensors")):  # an older repository, such as OpenAI's for CLIP
+        snapshot_download(repository, revision=folder.name, allow_patterns="pytorch_model*.bin")
+    return folder
+
+
+def hash_folder(folder: PathLike, settings: tuple[str, ...] = SETTINGS) -> str:
+    """The revision of a model in a folder: a hash of its weights and of its `settings` files."""
+    patterns = ("*.safetensors", "*.bin", *settings)
+    return hash_files({file for pattern in patterns for file in Path(folder).glob(pattern)})
 
 
 @contextmanager
-def cache_only_if_offline() -> Iterator[bool]:
-    """Yield whether the hub is out of reach, and if so keep every library to the cache.
+def loading(name: str, remedy: str) -> Iterator[None]:
+    """Load quietly, and turn any failure into a ModelUnavailable that says what to do."""
+    from transformers.utils import logging
 
-    Left alone, they retry each file for minutes, even when the model is cached.
-    """
-    from huggingface_hub import constants
+    with ExitStack() as stack:
+        stack.enter_context(torch.random.fork_rng([]))  # networks are built with random weights
+        stack.callback(logging.set_verbosity, logging.get_verbosity())
+        logging.set_verbosity_error()
+        hook = logging.set_tqdm_hook(lambda bar, args, opts: bar(*args, **opts | {"disable": True}))
+        stack.callback(logging.set_tqdm_hook, hook)
+        try:
+            yield
+        except Exception as error:  # the hub, torch and safetensors share no narrower base class
+            message = f"Could not load {name}. {remedy}\nThe cause: {error}"
+            raise ModelUnavailable(message) from error
 
-    before = constants.HF_HUB_OFFLINE
-    constants.HF_HUB_OFFLINE = before or not _hub_answers()
-    try:
-        yield constants.HF_HUB_OFFLINE
-    finally:
-        constants.HF_HUB_OFFLINE = before
 
-
-def _hub_answers() -> bool:
-    from huggingface_hub import constants, get_session
-
-    session, answered = get_session(), threading.Event()
-
-    def ask() -> None:
-        with suppress(Exception):  # each version of the hub's client has its own HTTP library
-            session.head(constants.ENDPOINT, timeout=PATIENCE, follow_redirects=False)
-            answered.set()
-
-    # In a thread, because no timeout covers a name server that never replies.
-    thread = threading.Thread(target=ask, daemon=True)
-    thread.start()
-    thread.join(PATIENCE)
-    return answered.is_set()
+def load_network(loader: Any, folder: PathLike) -> Any:
+    """A model of transformers in float32. One with weights left random is refused."""
+    network, report = loader.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
+    if report["missing_keys"]:
+        raise ValueError(f"its checkpoint lacks {sorted(report['missing_keys'])[:3]}")
+    return network.eval().requires_grad_(False)

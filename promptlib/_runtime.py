@@ -1,13 +1,11 @@
-"""Choosing a device, and loading pretrained weights with a clear error."""
+"""Devices, and arithmetic that does not depend on the caller's process-wide settings."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import numpy as np
 import torch
-from torch import autocast
-
-from promptlib._hub import cache_only_if_offline
 
 Device = str | torch.device | None
 
@@ -21,53 +19,40 @@ def choose_device(device: Device = None) -> torch.device:
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
+def to_device(values: Any, device: torch.device) -> torch.Tensor:
+    """A tensor on `device`. CUDA copies without a wait, which on MPS could read freed memory."""
+    return torch.as_tensor(values).to(device, non_blocking=device.type == "cuda")
+
+
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """Run without gradients in true float32. By default cuDNN rounds convolutions to TF32."""
-    matmul, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
-    before = matmul.allow_tf32, cudnn.allow_tf32
-    matmul.allow_tf32 = cudnn.allow_tf32 = False
-    try:
-        with torch.no_grad(), autocast("cpu", enabled=False), autocast("cuda", enabled=False):
-            yield
-    finally:
-        matmul.allow_tf32, cudnn.allow_tf32 = before
+    """Run in true float32 without gradients, and then put the caller's settings back.
 
-
-class ModelUnavailable(RuntimeError):
-    """A model's weights could not be read or downloaded."""
-
-
-@contextmanager
-def loading(name: str, remedy: str, *, local: bool = False) -> Iterator[None]:
-    """Turn any failure to load `name` into a ModelUnavailable that says what to do.
-
-    With no network, that takes seconds. `local` says that the hub is not needed.
+    By default cuDNN rounds convolutions to TF32, and a caller may have allowed more such rounding
+    or changed the default type or device. Every public function that computes runs under this.
     """
-    with nullcontext(False) if local else cache_only_if_offline() as offline:
-        try:
+    cuda, cudnn, cpu = torch.backends.cuda, torch.backends.cudnn, torch.backends.mkldnn
+    with ExitStack() as stack:
+        for kernels in cuda.matmul, cudnn.conv, cpu.matmul, cpu.conv:  # type: ignore[attr-defined]
+            if (before := kernels.fp32_precision) not in ("ieee", "none"):
+                stack.callback(_restore_precision, kernels, before)
+                kernels.fp32_precision = "ieee"
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        if torch.get_default_device().type != "cpu":
+            stack.enter_context(torch.device("cpu"))
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps")):
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        with torch.no_grad(), np.errstate(all="warn", under="ignore"):
             yield
-        except ModelUnavailable:
-            raise
-        except Exception as error:  # the hub, torch and safetensors share no narrower base class
-            why = ": the hub is out of reach, and the cache has no usable copy" if offline else ""
-            message = f"Could not load {name}{why}. {remedy}\nThe cause: {error}"
-            raise ModelUnavailable(message) from error
 
 
-def from_pretrained(loader: Any, name: str, revision: str | None) -> Any:
-    """Load a transformers model in float32, quietly, refusing one with weights left random."""
-    from transformers.utils import logging
+def half_precision(device: torch.device) -> torch.autocast:
+    """Mixed precision on CUDA, for work that only ranks words. Elsewhere it changes nothing."""
+    return torch.autocast("cuda", dtype=torch.float16, enabled=device.type == "cuda")
 
-    bars_were_on = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
-    try:
-        network, report = loader.from_pretrained(
-            name, revision=revision, dtype=torch.float32, output_loading_info=True
-        )
-    finally:
-        if bars_were_on:
-            logging.enable_progress_bar()
-    if report["missing_keys"]:
-        raise ValueError(f"its checkpoint lacks {sorted(report['missing_keys'])[:3]}")
-    return network.eval().requires_grad_(False)
+
+def _restore_precision(kernels: Any, before: str) -> None:
+    kernels.fp32_precision = "none"  # so that a value which was inherited is inherited again
+    if kernels.fp32_precision != before:
+        kernels.fp32_precision = before

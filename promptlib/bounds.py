@@ -3,18 +3,21 @@
 Throughout, the sample is `m` independent examples, and `kl` is KL(posterior ‖ prior) in nats,
 which for a single hypothesis h is −ln P(h). With probability at least 1 − `delta` over the sample,
 a bound with a KL term holds for all hypotheses at once, provided that the prior, and the choice of
-inequality, were fixed before the sample was seen.
+inequality, were fixed before the sample was seen. Numbers of any type are taken as Python floats.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
+from itertools import count
 
 import numpy as np
-from scipy.special import betaincc, gammaln, rel_entr
+from scipy.special import betaincc, errstate, gammaln, rel_entr
 
 __all__ = [
     "binary_kl",
     "by_name",
+    "examples_needed",
     "finite_class",
     "hoeffding",
     "kl_inverse",
@@ -24,79 +27,166 @@ __all__ = [
 ]
 
 INEQUALITIES = ("occam", "pac_bayes_kl", "mcallester")
+MOST_EXAMPLES = 10**10
 
 
 def hoeffding(train_error: float, m: int, delta: float) -> float:
-    """q + sqrt(ln(1/δ) / 2m). It holds only for ONE hypothesis, fixed before the sample."""
-    _check_rate("train_error", train_error)
-    _check_sample(m, delta)
-    return train_error + math.sqrt(-math.log(delta) / (2 * m))
+    """q + sqrt(ln(1/δ) / 2m). It holds only for ONE hypothesis, fixed before the sample.
+
+    :param train_error: q, the share of the sample that is misclassified.
+    :param m: the number of examples.
+    :param delta: δ, the probability that the bound fails.
+
+    >>> pl.round_up(pl.bounds.hoeffding(0.1, 1000, 0.01))
+    '0.1480'
+    """
+    q, (m, delta) = _rate("train_error", train_error), _sample(m, delta)
+    return q + math.sqrt(-math.log(delta) / (2 * m))
 
 
 def finite_class(train_error: float, log_size: float, m: int, delta: float) -> float:
     """q + sqrt((ln|H| + ln(m/δ)) / (2(m−1))): `mcallester` under a uniform prior on H.
 
-    `log_size` is ln|H|, since the size itself overflows. The value may exceed 1.
+    :param train_error: q.
+    :param log_size: ln|H|, since the size itself overflows.
+    :param m: the number of examples.
+    :param delta: δ.
+
+    >>> pl.round_up(pl.bounds.finite_class(0.059, 320, 50_000, 0.01))
+    '0.1170'
     """
-    _check_nats("log_size", log_size)
-    return mcallester(train_error, log_size, m, delta)
+    return mcallester(train_error, _nats("log_size", log_size), m, delta)
 
 
 def mcallester(train_error: float, kl: float, m: int, delta: float) -> float:
-    """q + sqrt((KL + ln(m/δ)) / (2(m−1))), the talk's form. The value may exceed 1."""
-    _check_rate("train_error", train_error)
-    _check_nats("kl", kl)
-    _check_sample(m, delta, least=2)
-    return train_error + math.sqrt((kl + math.log(m) - math.log(delta)) / (2 * (m - 1)))
+    """q + sqrt((KL + ln(m/δ)) / (2(m−1))), the talk's form. The value may exceed 1.
+
+    :param train_error: q.
+    :param kl: KL, in nats.
+    :param m: the number of examples.
+    :param delta: δ.
+
+    >>> pl.round_up(pl.bounds.mcallester(0.023, 114, 50_000, 0.01))
+    '0.0590'
+    """
+    q, kl, (m, delta) = _rate("train_error", train_error), _nats("kl", kl), _sample(m, delta, 2)
+    return q + math.sqrt((kl + math.log(m) - math.log(delta)) / (2 * (m - 1)))
 
 
 def pac_bayes_kl(train_error: float, kl: float, m: int, delta: float) -> float:
-    """The largest p with kl(q‖p) ≤ (KL + ln(2√m/δ)) / m (Seeger 2002, Maurer 2004)."""
-    _check_rate("train_error", train_error)
-    _check_nats("kl", kl)
-    _check_sample(m, delta)
-    return kl_inverse(train_error, (kl + math.log(2 * math.sqrt(m)) - math.log(delta)) / m)
+    """The largest p with kl(q‖p) ≤ (KL + ln(2√m/δ)) / m (Seeger 2002, Maurer 2004).
+
+    :param train_error: q.
+    :param kl: KL, in nats.
+    :param m: the number of examples.
+    :param delta: δ.
+
+    >>> pl.round_up(pl.bounds.pac_bayes_kl(0.023, 114, 50_000, 0.01), 3)
+    '0.036'
+    """
+    q, kl, (m, delta) = _rate("train_error", train_error), _nats("kl", kl), _sample(m, delta)
+    return kl_inverse(q, (kl + math.log(2 * math.sqrt(m)) - math.log(delta)) / m)
 
 
 def occam(errors: int, kl: float, m: int, delta: float) -> float:
     """The largest p with BinomialCDF(errors; m, p) ≥ δ·e^(−KL) (Langford 2005).
 
-    It takes a count of errors, not a rate, and covers one hypothesis, not a random one.
+    It covers one hypothesis, not a random one.
+
+    :param errors: how many examples are misclassified: a count, not a rate.
+    :param kl: −ln P(hypothesis), in nats.
+    :param m: the number of examples.
+    :param delta: δ.
+
+    >>> pl.round_up(pl.bounds.occam(1150, 114, 50_000, 0.01), 3)
+    '0.035'
     """
-    _check_nats("kl", kl)
-    _check_sample(m, delta)
-    _check_errors(errors, m)
-    if errors == m or kl == math.inf:
+    kl, (m, delta) = _nats("kl", kl), _sample(m, delta)
+    if (errors := _errors(errors, m)) == m or kl == math.inf:
         return 1.0
     log_level = math.log(delta) - kl  # δ·e^(−KL) itself underflows past about 745 nats
-    return _upper_root(lambda p: _log_binomial_cdf(int(errors), int(m), p) >= log_level, 0.0)
+    return _upper_root(lambda p: _log_binomial_cdf(errors, m, p) >= log_level, 0.0)
 
 
 def by_name(inequality: str, errors: int, kl: float, m: int, delta: float) -> float:
-    """`occam`, `pac_bayes_kl` or `mcallester`, from a count of errors. The value may exceed 1."""
+    """Any of three inequalities, from a count of errors. The value may exceed 1.
+
+    :param inequality: "occam", "pac_bayes_kl" or "mcallester".
+    :param errors: how many examples are misclassified.
+    :param kl: KL, in nats.
+    :param m: the number of examples.
+    :param delta: δ.
+
+    >>> pl.round_up(pl.bounds.by_name("mcallester", 1150, 114, 50_000, 0.01))
+    '0.0590'
+    """
     if inequality not in INEQUALITIES:
         raise ValueError(
             f"Unknown inequality {inequality!r}. Choose from {', '.join(INEQUALITIES)}."
         )
     if inequality == "occam":
         return occam(errors, kl, m, delta)
-    _check_sample(m, delta)
-    _check_errors(errors, m)
-    return (mcallester if inequality == "mcallester" else pac_bayes_kl)(errors / m, kl, m, delta)
+    m, delta = _sample(m, delta)
+    q = _errors(errors, m) / m
+    return (mcallester if inequality == "mcallester" else pac_bayes_kl)(q, kl, m, delta)
+
+
+def examples_needed(train_error: float, kl: float, target: float, delta: float) -> int:
+    """The smallest m for which `occam` is at most `target`, with ⌈q·m⌉ errors.
+
+    This is for planning: the sample that you then label may err more. Errors are whole numbers, so
+    the bound is jagged in m, and a few slightly larger samples can just miss the target.
+
+    :param train_error: q, the error rate that you expect on the sample.
+    :param kl: −ln P(prompts), which is 0 for prompts that are fixed in advance.
+    :param target: the bound that you want. It must lie above q.
+    :param delta: δ.
+
+    >>> pl.bounds.examples_needed(0.0, 0, 0.05, 0.01)  # 0.95⁹⁰ < 0.01
+    90
+    """
+    q, kl, target = _rate("train_error", train_error), _nats("kl", kl), _rate("target", target)
+    log_level = math.log(_sample(1, delta)[1]) - kl
+    if target == 1:
+        return 1
+
+    def enough(errors: float, m: int) -> bool:
+        return errors < m and _log_binomial_cdf(errors, m, target) < log_level
+
+    if not (q < target and enough(q * MOST_EXAMPLES, MOST_EXAMPLES)):
+        raise ValueError(
+            f"No sample of up to {MOST_EXAMPLES:,} certifies {target} from a training error of {q} "
+            f"and {kl} nats. The target must lie above the training error."
+        )
+    # With fractional errors the bound falls steadily, and is below that with the whole number.
+    fewest = bisect_left(range(MOST_EXAMPLES), True, lo=1, key=lambda m: enough(q * m, m))
+    return next(m for m in count(fewest) if enough(math.ceil(round(q * m, 6)), m))
 
 
 def binary_kl(q: float, p: float) -> float:
-    """kl(q‖p) = q ln(q/p) + (1−q) ln((1−q)/(1−p)), in nats, between two coins."""
-    _check_rate("q", q)
-    _check_rate("p", p)
+    """kl(q‖p) = q ln(q/p) + (1−q) ln((1−q)/(1−p)), in nats, between two coins.
+
+    :param q: the first coin's probability of heads.
+    :param p: the second's.
+
+    >>> round(pl.bounds.binary_kl(0.0, 0.5), 4)  # ln 2
+    0.6931
+    """
+    q, p = _rate("q", q), _rate("p", p)
     return max(0.0, float(rel_entr(q, p) + rel_entr(1 - q, 1 - p)))
 
 
 def kl_inverse(q: float, budget: float) -> float:
-    """The largest p with kl(q‖p) ≤ `budget`."""
-    _check_rate("q", q)
-    _check_nats("budget", budget)
-    return _upper_root(lambda p: binary_kl(q, p) <= budget, float(q))
+    """The largest p with kl(q‖p) ≤ `budget`.
+
+    :param q: the observed rate.
+    :param budget: in nats.
+
+    >>> round(pl.bounds.kl_inverse(0.0, 0.6931), 4)
+    0.5
+    """
+    q, budget = _rate("q", q), _nats("budget", budget)
+    return _upper_root(lambda p: binary_kl(q, p) <= budget, q)
 
 
 def _upper_root(plausible: Callable[[float], bool], low: float) -> float:
@@ -108,9 +198,11 @@ def _upper_root(plausible: Callable[[float], bool], low: float) -> float:
     return min(1.0, high + 1e-11)  # covers rounding in `plausible`, which grows with m
 
 
-def _log_binomial_cdf(k: int, m: int, p: float) -> float:
+@np.errstate(under="ignore")
+def _log_binomial_cdf(k: float, m: int, p: float) -> float:
     """ln P(Binomial(m, p) ≤ k) for k < m and 0 < p < 1, however far out in the tail."""
-    cdf = betaincc(k + 1, m - k, p)
+    with errstate(all="ignore"):  # whatever the caller has asked SciPy to raise
+        cdf = betaincc(k + 1, m - k, p)
     if cdf > 1e-200:
         return math.log(cdf)
     # This far out, each term below k is a shrinking fraction of the one above it.
@@ -121,23 +213,28 @@ def _log_binomial_cdf(k: int, m: int, p: float) -> float:
     return float(log_top_term + math.log1p(fractions.sum()))
 
 
-def _check_rate(name: str, value: float) -> None:
-    if not 0 <= value <= 1:
+# These check a number and convert it. In NumPy's small types the sums would round or overflow.
+def _rate(name: str, value: float) -> float:
+    if not 0 <= float(value) <= 1:
         raise ValueError(f"{name} must lie in [0, 1], not {value}.")
+    return float(value)
 
 
-def _check_nats(name: str, value: float) -> None:
-    if not value >= 0:
+def _nats(name: str, value: float) -> float:
+    if not float(value) >= 0:
         raise ValueError(f"{name} must be at least 0 nats, not {value}.")
+    return float(value)
 
 
-def _check_sample(m: int, delta: float, least: int = 1) -> None:
-    if not (m >= least and float(m).is_integer()):
+def _sample(m: int, delta: float, least: int = 1) -> tuple[int, float]:
+    if not (float(m) >= least and float(m).is_integer()):
         raise ValueError(f"m must be a whole number, at least {least}, not {m}.")
-    if not 0 < delta < 1:
+    if not 0 < float(delta) < 1:
         raise ValueError(f"delta must lie strictly between 0 and 1, not {delta}.")
+    return int(m), float(delta)
 
 
-def _check_errors(errors: int, m: int) -> None:
-    if not (0 <= errors <= m and float(errors).is_integer()):
+def _errors(errors: int, m: int) -> int:
+    if not (0 <= float(errors) <= m and float(errors).is_integer()):
         raise ValueError(f"errors must be a whole count from 0 to m = {m}, not {errors}.")
+    return int(errors)

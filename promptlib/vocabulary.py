@@ -19,16 +19,21 @@ NAMED_VOCABULARIES = ("model", "english-words")
 def list_words(vocabulary: str | Iterable[str], model: Model | None = None) -> list[str]:
     """The words that a search tries from a vocabulary, without repeats.
 
-    "model" is the text encoder's own whole words, and "english-words" is Webster's Second
-    dictionary from the package of that name. Both are sorted, and both leave out a block list of
-    obscenities, slurs and names of peoples. A list of your own keeps its order and all its words.
+    :param vocabulary: "model" for the text encoder's own whole words, "english-words" for
+        Webster's Second dictionary from the package of that name, or a list of your own. The first
+        two are sorted, and leave out a block list of obscenities, slurs and names of peoples. Your
+        own keeps its order and all its words.
+    :param model: needed only for "model".
+
+    >>> "fluffy" in pl.list_words("model", model), pl.list_words(["red", "big", "red"])
+    (True, ['red', 'big'])
     """
     words = unfiltered_words(vocabulary, model)
     return without_blocked(words) if isinstance(vocabulary, str) else words
 
 
 def unfiltered_words(vocabulary: str | Iterable[str], model: Model | None = None) -> list[str]:
-    """`list_words` without the block list. Priors use these, so the list never moves a price."""
+    """`list_words` without the block list. Priors use these, so no KL depends on it."""
     if isinstance(vocabulary, str) and vocabulary == "model":
         if model is None:
             raise ValueError('The vocabulary "model" needs the model itself.')

@@ -1,5 +1,5 @@
 import pytest
-from toys import ToyModel, clusters, save_tiny_language_model
+from toys import ToyModel, clusters, save_tiny_language_model, save_tiny_vision_language_model
 
 import promptlib as pl
 
@@ -33,3 +33,15 @@ def resnet():
 @pytest.fixture(scope="session")
 def smollm():
     return pl.LanguageModelPrior(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def siglip():
+    return pl.load_model(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def tiny_folders(tmp_path_factory):
+    """{"clip" or "siglip": the folder of a small random model of transformers}."""
+    root = tmp_path_factory.mktemp("transformers")
+    return {kind: save_tiny_vision_language_model(root / kind, kind) for kind in ("clip", "siglip")}

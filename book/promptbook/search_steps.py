@@ -7,15 +7,15 @@ import numpy as np
 import torch
 
 from promptlib._runtime import full_precision
-from promptlib.classifier import TIE, margins, prompt_weights
+from promptlib.classifier import is_mistake, margins
 from promptlib.features.sample import Features
 from promptlib.models import Model
 from promptlib.priors import Prior
 from promptlib.prompts import Prompts, align_prompts
 from promptlib.search import SearchRun
 from promptlib.search.candidates import Candidates
-from promptlib.search.scoreboard import Scoreboard
-from promptlib.search.screen import FINAL_EXAMPLES, Guess, Screen
+from promptlib.search.margins import Margins
+from promptlib.search.screen import LAST_STAGE_EXAMPLES, FittedScreen, Screen
 
 
 def recount(
@@ -23,18 +23,18 @@ def recount(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The errors and −ln P(prompts) at the start and after each step, both (steps + 1,).
 
-    They come from the strings, as in `certify`, but each string is encoded and priced once.
+    They come from the strings, as in `certify`, but each string is encoded and scored once.
     The nats leave out any ln N for choices.
     """
     sample.check_model(model)
     encode = cache(lambda text: model.encode_text([text]).cpu().double())
-    price = cache(prior.prompt_nats)
+    nats_of = cache(prior.prompt_nats)
     errors, nats = [], []
     for steps in range(len(run.history) + 1):
         prompts = align_prompts(run.prompts_after(steps), sample.class_names)
         weights = torch.cat([encode(text) for text in prompts.values()])
-        errors.append(int((margins(weights, sample) <= TIE).sum()))
-        nats.append(sum(price(text, name) for name, text in prompts.items()))
+        errors.append(int(is_mistake(margins(weights, sample)).sum()))
+        nats.append(sum(nats_of(text, name) for name, text in prompts.items()))
     return np.array(errors), np.array(nats)
 
 
@@ -47,11 +47,14 @@ def guess_and_count(
     """
     prompt = align_prompts(prompts, sample.class_names)[class_name]
     with full_precision():
-        weights = prompt_weights(prompts, model, sample).float().to(model.device)
-        contest = Scoreboard(sample, weights).withdraw(sample.class_names.index(class_name))
+        thresholds = Margins(prompts, model, sample).remove_class(
+            sample.class_names.index(class_name)
+        )
         candidates = Candidates(model, words)
         encode = partial(candidates.encode, prompt)
-        rows = torch.arange(len(words), device=model.device)
-        guesses = Guess(Screen(candidates), encode, contest).errors(rows, FINAL_EXAMPLES)
-        counts = contest.errors(encode(rows))
+        rows = candidates.rows
+        guesses = FittedScreen(Screen(candidates), encode, thresholds).errors(
+            rows, LAST_STAGE_EXAMPLES
+        )
+        counts = thresholds.errors(encode(rows))
     return guesses.cpu().numpy(), counts.cpu().numpy()

@@ -1,32 +1,33 @@
 """A certificate in words, as plain text and as an HTML card."""
 
-from decimal import ROUND_CEILING, Decimal
+from decimal import Decimal
 from html import escape
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from promptlib.certificate.record import Certificate
+from promptlib._display import DECIMALS, printable, round_up
+from promptlib.certificate.assumptions import assumptions, starting_texts
+from promptlib.certificate.claim import Claim
+from promptlib.prompts import texts_of
 
 INEQUALITY_NAMES = {
     "occam": "occam (exact binomial tail)",
     "pac_bayes_kl": "pac_bayes_kl (relative entropy)",
     "mcallester": "mcallester (square root)",
 }
-OPEN_UP_TO = 12  # classes; a longer list of prompts starts folded
+OPEN_UP_TO = 12  # texts; a longer list starts folded
+
+Rows = list[tuple[str, str]]
 
 
-def round_up(bound: float, places: int = 4) -> str:
-    """A bound for display. Rounding down would claim more than was proved."""
-    step = Decimal(1).scaleb(-places)
-    return str(Decimal(repr(float(bound))).quantize(step, rounding=ROUND_CEILING))
+def headline(cert: Claim) -> str:
+    percent = DECIMALS.subtract(1, Decimal(repr(cert.delta))).scaleb(2, DECIMALS)
+    claim = f"at most {round_up(cert.bound)}, with {percent.normalize(DECIMALS):f}% confidence"
+    if cert.prior.get("kind") == "fixed":
+        chosen = "candidates were written" if "prompts" in cert.choices else "prompts were chosen"
+        return f"If the {chosen} without these examples: true error {claim}"
+    return f"True error {claim}"
 
 
-def headline(cert: "Certificate") -> str:
-    confidence = (1 - Decimal(repr(cert.delta))).scaleb(2).normalize()
-    return f"True error at most {round_up(cert.bound)}, with {confidence:f}% confidence"
-
-
-def advice(cert: "Certificate") -> str:
+def advice(cert: Claim) -> str:
     """Why a vacuous bound is vacuous, and what would help. Empty for any other."""
     if not cert.vacuous:
         return ""
@@ -34,63 +35,74 @@ def advice(cert: "Certificate") -> str:
     if cert.train_error >= chance:
         remedy = "The training error is that high already: try better prompts or another model."
     else:
-        remedy = "More examples, shorter prompts or a prior that finds them cheaper would help."
+        remedy = "More examples, shorter prompts or a prior that finds them likelier would help."
     return f"This bound is vacuous: guessing at random errs {chance:.3g}. {remedy}"
 
 
-def facts(cert: "Certificate") -> list[tuple[str, str]]:
-    source = f" ({cert.data['dataset']} {cert.data['split']})" if cert.data["dataset"] else ""
-    paid = " and ".join(f"ln {n} for the choice of {what}" for what, n in cert.choices.items())
+def facts(cert: Claim) -> Rows:
+    source = " ".join(filter(None, [cert.data["dataset"], cert.data["split"]]))
+    source = source if cert.data["dataset"] else ""
+    if cert.data.get("subset"):
+        source = f"a subset of {source}" if source else "a subset"
+    terms = " and ".join(f"ln {n} for the choice of {what}" for what, n in cert.choices.items())
+    rates = {name: errors / m for name, (errors, m) in cert.by_class.items() if m}
+    worst = [max(rates, key=rates.__getitem__)] if rates else []
     return [
         ("Errors", f"{cert.errors:,} (a rate of {cert.train_error:.4f})"),
-        ("Examples, m", f"{cert.m:,}{source}"),
-        ("KL", f"{cert.kl:.1f} nats" + (f", including {paid}" if paid else "")),
-        ("δ", f"{cert.delta:g}"),
+        *(("Worst class", f"{name} ({_wrong(cert, name)})") for name in worst),
+        ("Examples, m", f"{cert.m:,}" + (f" ({source})" if source else "")),
+        ("KL", f"{cert.kl:.1f} nats" + (f", including {terms}" if terms else "")),
+        ("Delta", f"{cert.delta:g}"),  # spelt out, since Windows' code page has no δ
         ("Inequality", INEQUALITY_NAMES[cert.inequality]),
         ("Prior", cert.prior["description"]),
         ("Model", cert.model["name"]),
     ]
 
 
-def assumptions(cert: "Certificate") -> list[str]:
-    repeats = cert.data["repeats"]
-    return [
-        "The examples were drawn independently from one distribution."
-        + (f" But {repeats:,} of them repeat another, and m counts those too." if repeats else ""),
-        "The encoders, and the prior's language model if it has one, never saw these examples.",
-        "The prior, the model and the inequality were fixed before the examples were seen, "
-        "apart from any choice paid for in the KL.",
-        "Error is measured under this sample's own class proportions and labels, noise included. "
-        "Nothing is promised for images from another distribution.",
-    ]
+def lists(cert: Claim) -> dict[str, Rows]:
+    """What has a row for each class. These come last, since there may be a thousand."""
+    found = {
+        "Prompts": [(name, t) for name, prompt in cert.prompts.items() for t in texts_of(prompt)],
+        "Errors by class": [(name, _wrong(cert, name)) for name in cert.by_class],
+        "Starting texts": starting_texts(cert),
+    }
+    return {title: rows for title, rows in found.items() if rows}
 
 
-def as_text(cert: "Certificate") -> str:
+def as_text(cert: Claim) -> str:
     lines = [headline(cert), *filter(None, [advice(cert)])]
     lines += [f"  {label}: {value}" for label, value in facts(cert)]
-    lines += ["Prompts", *(f"  {name}: {text}" for name, text in cert.prompts.items())]
     lines += ["Assumptions", *(f"  - {text}" for text in assumptions(cert))]
-    return "\n".join(lines)
+    for title, rows in lists(cert).items():
+        lines += [title, *(f"  {name}: {text}" for name, text in rows)]
+    return "\n".join(map(printable, lines))
 
 
-def as_html(cert: "Certificate") -> str:
+def as_html(cert: Claim) -> str:
     """Colours are inherited, so the card reads on light and dark pages."""
-    folded = "" if len(cert.prompts) > OPEN_UP_TO else " open"
-    warning = f"<p>{escape(advice(cert))}</p>" if cert.vacuous else ""
-    items = "".join(f"<li>{escape(text)}</li>" for text in assumptions(cert))
+    warning = f"<p>{_literal(advice(cert))}</p>" if cert.vacuous else ""
+    items = "".join(f"<li>{_literal(text)}</li>" for text in assumptions(cert))
+    sections = "".join(
+        f"<details{' open' if len(rows) <= OPEN_UP_TO else ''}>"
+        f"<summary>{title}</summary>{_grid(rows)}</details>"
+        for title, rows in lists(cert).items()
+    )
     # The classes keep MathJax, in the book and in JupyterLab, away from a "$" in a prompt.
     return (
         '<div class="promptlib-card tex2jax_ignore mathjax_ignore" style="max-width:44em;'
         "border:1px solid #8888;border-left:5px solid #0072b2;border-radius:6px;"
         'padding:.8em 1em;overflow-wrap:anywhere">'
-        f'<div style="font-size:1.15em;font-weight:600">{escape(headline(cert))}</div>{warning}'
+        f'<div style="font-size:1.15em;font-weight:600">{_literal(headline(cert))}</div>{warning}'
         f"{_grid(facts(cert))}"
-        f"<details{folded}><summary>Prompts</summary>{_grid(list(cert.prompts.items()))}</details>"
-        f"<details open><summary>Assumptions</summary><ul>{items}</ul></details></div>"
+        f"<details open><summary>Assumptions</summary><ul>{items}</ul></details>{sections}</div>"
     )
 
 
-def _grid(rows: list[tuple[str, str]]) -> str:
+def _wrong(cert: Claim, name: str) -> str:
+    return "{:,} of {:,} wrong".format(*cert.by_class[name])
+
+
+def _grid(rows: Rows) -> str:
     cells = "".join(
         f'<span style="opacity:.75">{_literal(label)}</span><span>{_literal(value)}</span>'
         for label, value in rows
@@ -100,4 +112,4 @@ def _grid(rows: list[tuple[str, str]]) -> str:
 
 
 def _literal(text: str) -> str:
-    return escape(text).replace("$", "<span>$</span>")  # maths cannot span elements
+    return escape(printable(str(text))).replace("$", "<span>$</span>")  # maths cannot span elements

@@ -3,20 +3,21 @@
 import hashlib
 import re
 import warnings
-from collections.abc import Mapping
-
-import torch
+from collections.abc import Mapping, Sequence
 
 from promptlib import bounds
+from promptlib._runtime import full_precision
 from promptlib.certificate.record import Certificate
-from promptlib.choices import choices_nats, required_choices
-from promptlib.classifier import TIE, margins, prompt_weights
+from promptlib.choices import all_choices, choice_nats
+from promptlib.classifier import error_rate, mistakes
 from promptlib.features.sample import Features
 from promptlib.models import Model
-from promptlib.priors import Prior
-from promptlib.prompts import Prompts, align_prompts
+from promptlib.priors.base import NotAProbability, Prior, checked_nats
+from promptlib.priors.fixed import FixedPrior
+from promptlib.prompts import Prompts, align_ensembles, texts_of
 
 
+@full_precision()
 def certify(
     prompts: Prompts,
     model: Model,
@@ -29,32 +30,43 @@ def certify(
 ) -> Certificate:
     """Bound the true error of `prompts`, however they were found, with confidence 1 − `delta`.
 
-    The errors are counted afresh from the strings, and a tie is an error. The price is
+    The errors are counted afresh from the strings, a tie is an error, and
 
-        KL = −ln P(prompts) + Σ ln N,
+        KL = −ln P(prompts) + Σ ln N.
 
-    with one N for each entry of `choices`. If you looked at the sample to pick this prior among
-    three, pass `choices={"prior": 3}`, and likewise for models and inequalities. A model that was
-    tuned on this data set is paid for without asking.
+    :param prompts: a template or {class name: text}. An ensemble needs an `EnsemblePrior`.
+    :param model: the model that made the features. If it was tuned on this data set, its ln N is
+        added without asking.
+    :param train: the sample. The prompts may have been fitted to it.
+    :param prior: P, fixed before the sample was seen.
+    :param delta: the probability that the bound fails.
+    :param inequality: "occam", "pac_bayes_kl" or "mcallester", named in advance.
+    :param choices: an N for each choice that you made after a look at the sample. If you picked
+        this prior among three, pass {"prior": 3}, and likewise for models and inequalities.
+
+    >>> cert = pl.certify("{} nearby", model, train, pl.UniformPrior(model))
+    >>> cert.m, cert.train_error < cert.bound < 0.5
+    (50000, True)
     """
-    prompts = align_prompts(prompts, train.class_names)
-    if empty := [name for name, text in prompts.items() if _is_blank(text)]:
+    names = train.class_names
+    prompts = align_ensembles(prompts, names)
+    texts = {name: texts_of(prompt) for name, prompt in prompts.items()}
+    if empty := [name for name in names if any(map(_is_blank, texts[name]))]:
         raise ValueError(f"The prompts for {empty} are empty.")
-    if unfilled := [name for name, text in prompts.items() if re.search(r"\{\w*\}", text)]:
+    if unfilled := [name for name in names if re.search(r"\{\w*\}", " ".join(texts[name]))]:
         warnings.warn(
             f"The prompts for {unfilled} hold braces, which are read as they stand. Only {{}} "
             "becomes the class name, and only in a template or a file.",
-            stacklevel=2,
+            stacklevel=3,
         )
-    weights = prompt_weights(prompts, model, train)
-    _warn_of_twins(weights, train.class_names)
-    errors = int((margins(weights, train) <= TIE).sum())
-
-    paid = dict(choices or {})
-    choices_nats(paid)
-    for name, options in required_choices(model, train).items():
-        paid[name] = max(options, paid.get(name, 1))
-    kl = prior.nats(prompts) + choices_nats(paid)
+    wrong = train.labels[mistakes(prompts, model, train)].bincount(minlength=len(names)).tolist()
+    examples = train.labels.bincount(minlength=len(names)).tolist()
+    try:
+        kl = checked_nats(prior.nats(prompts), prior) + choice_nats(model, train, choices)
+    except ValueError as error:
+        if not isinstance(error, NotAProbability):
+            error.add_note("For prompts chosen without these examples, use certify_fixed.")
+        raise
 
     repeats = train.repeats()
     # The public data sets keep their official sizes. The card states their few repeats.
@@ -62,27 +74,90 @@ def certify(
         warnings.warn(
             f"{repeats:,} of the {len(train):,} examples repeat another. Copies are not "
             "independent examples, and a certificate that counts them claims too much.",
-            stacklevel=2,
+            stacklevel=3,
         )
     return Certificate(
         prompts=prompts,
-        errors=errors,
+        errors=sum(wrong),
         m=len(train),
         kl=kl,
         delta=float(delta),
         inequality=inequality,
-        bound=min(1.0, bounds.by_name(inequality, errors, kl, len(train), delta)),
-        choices=paid,
+        bound=min(1.0, bounds.by_name(inequality, sum(wrong), kl, len(train), delta)),
+        choices=all_choices(model, train, choices),
         prior={**prior.settings(), "description": prior.describe()},
         model={"name": model.name, "revision": model.revision},
         data={
             "dataset": train.dataset,
-            "split": train.split,
+            "split": train.split_name,
             "fingerprint": train.fingerprint(),
             "repeats": repeats,
             "vectors": _hash_vectors(train),
+            "subset": train.subset,
+            "relabelled": train.relabelled,
+            "source_checked": train.source_checked,
         },
+        by_class=dict(zip(names, zip(wrong, examples, strict=True), strict=True)),
     )
+
+
+def certify_fixed(
+    prompts: Prompts,
+    model: Model,
+    data: Features,
+    delta: float = 0.01,
+    *,
+    inequality: str = "occam",
+    choices: Mapping[str, int] | None = None,
+) -> Certificate:
+    """Bound the true error of prompts that were chosen WITHOUT these examples, so −ln P = 0.
+
+    Use it for prompts that you wrote, or that you searched for on other data: it is then the
+    holdout bound. It is void if any result on `data` influenced the prompts.
+
+    :param prompts: a template, a list of templates, or {class name: text or list of texts}.
+    :param model: the model that made the features.
+    :param data: the sample.
+    :param delta: the probability that the bound fails.
+    :param inequality: as for `certify`.
+    :param choices: as for `certify`.
+
+    >>> cert = pl.certify_fixed("a photo of a {}", model, train)
+    >>> cert.bound - cert.train_error < 0.01
+    True
+    """
+    prior = FixedPrior(align_ensembles(prompts, data.class_names))
+    return certify(prompts, model, data, prior, delta, inequality=inequality, choices=choices)
+
+
+def certify_best(
+    candidates: Sequence[Prompts],
+    model: Model,
+    data: Features,
+    delta: float = 0.01,
+    *,
+    inequality: str = "occam",
+    choices: Mapping[str, int] | None = None,
+) -> Certificate:
+    """Certify whichever of N candidates errs least on `data`. The union bound adds ln N.
+
+    :param candidates: a list that was written without these examples, such as 80 templates. Each
+        entry is anything that `certify_fixed` takes. Of equals, the first wins.
+    :param model: the model that made the features.
+    :param data: the sample.
+    :param delta: the probability that the bound fails.
+    :param inequality: as for `certify`.
+    :param choices: any further choices, as for `certify`.
+
+    >>> pl.certify_best(["{}", "a photo of a {}", "a small {}"], model, train).choices["prompts"]
+    3
+    """
+    if isinstance(candidates, str | Mapping) or not (candidates := list(candidates)):
+        raise ValueError('candidates must be a list of one or more, such as ["{}", "a small {}"].')
+    best = min(candidates, key=lambda prompts: error_rate(prompts, model, data))
+    counts = all_choices(model, data, choices)
+    counts["prompts"] = counts.get("prompts", 1) * len(candidates)
+    return certify_fixed(best, model, data, delta, inequality=inequality, choices=counts)
 
 
 def _is_blank(text: str) -> bool:
@@ -94,14 +169,3 @@ def _hash_vectors(features: Features) -> str:
     """Tells these very features, in any order, from the same images embedded again."""
     rows = sorted(hashlib.sha256(row.tobytes()).digest() for row in features.vectors.numpy())
     return hashlib.sha256(b"".join(rows)).hexdigest()[:32]
-
-
-def _warn_of_twins(weights: torch.Tensor, class_names: list[str]) -> None:
-    groups: dict[bytes, list[str]] = {}
-    for name, row in zip(class_names, weights.numpy(), strict=True):
-        groups.setdefault(row.tobytes(), []).append(name)
-    if twins := " and for ".join(str(names) for names in groups.values() if len(names) > 1):
-        warnings.warn(
-            f"The prompts for {twins} encode alike, so they always tie, and a tie is an error.",
-            stacklevel=3,
-        )

@@ -4,12 +4,12 @@ import math
 
 import torch
 
-from promptlib.classifier import TIE, margins
+from promptlib.classifier import is_mistake, margins
 from promptlib.features.sample import Features
 
 # How far float32 networks may differ between two machines.
 SCORE_ROUNDING = 2e-6
-NATS_ROUNDING_A_PROMPT = 1e-3
+NATS_ROUNDING_PER_TEXT = 1e-3
 ENTRIES_ROUNDED_OTHERWISE = 8  # int8 entries of one image that is embedded again
 
 
@@ -26,8 +26,8 @@ def plausible_errors(weights: torch.Tensor, features: Features, embedded_again: 
         steps = features.vectors.norm(torch.inf, dim=1) / 127
         widest = (weights.amax(dim=0) - weights.amin(dim=0)).max()
         slack += ENTRIES_ROUNDED_OTHERWISE * steps * widest
-    wrong = gaps <= TIE
-    in_doubt = (gaps.abs() <= slack) & (gaps.abs() > TIE)  # twins tie on every machine
+    wrong = is_mistake(gaps)
+    in_doubt = (gaps.abs() <= slack) & ~is_mistake(gaps.abs())  # equal prompts tie on every machine
     drift = math.ceil(3 * math.sqrt(in_doubt.sum()))
     fewer, more = (min(drift, int((in_doubt & side).sum())) for side in (wrong, ~wrong))
     return range(int(wrong.sum()) - fewer, int(wrong.sum()) + more + 1)

@@ -6,27 +6,30 @@ from typing import Protocol, runtime_checkable
 import torch
 from PIL.Image import Image
 
-MAX_CHARACTERS = 4_000  # far past any encoder's tokens, and refused before it is tokenised
-
 
 class Model(Protocol):
-    """Two frozen encoders into one space, where a dot product scores a prompt for an image."""
+    """Two frozen encoders into one space, where a dot product scores a prompt for an image.
+
+    Any object with these members is a model. It may also have `tuned_on`, a dict {data set: N}
+    that says its settings were picked among N after a look at that data set. Certificates on that
+    data set then add ln N.
+    """
 
     name: str
-    """What `load_model` calls it."""
+    """What certificates call it."""
     revision: str
     """Identifies the weights and preprocessing. Features belong to one revision."""
     dim: int
+    """How many entries a vector has."""
     device: torch.device
-    tuned_on: dict[str, int]
-    """{data set: N} if its settings were picked among N after a look at that data set."""
+    """Where the encoders run."""
 
     def encode_text(self, texts: Sequence[str]) -> torch.Tensor:
-        """Unit rows, (n, dim), float32, on `device`. Text that does not fit is refused."""
+        """Unit rows, (n, dim), float32, on `device`, for n `texts`. None is ever cut short."""
         ...
 
     def encode_images(self, images: Sequence[Image]) -> torch.Tensor:
-        """Unit rows, (n, dim), float32, on `device`."""
+        """Unit rows, (n, dim), float32, on `device`, for n RGB `images` of Pillow."""
         ...
 
     def words(self) -> list[str]:
@@ -60,43 +63,10 @@ class SkipsText(Protocol):
         ...
 
 
-def check_texts(texts: Sequence[str]) -> list[str]:
-    """Refuse huge text, and a bare string, which would be encoded letter by letter."""
-    if isinstance(texts, str):
-        raise TypeError(f"Expected a list of strings, such as [{texts!r}], not one string.")
-    texts = list(texts)
-    for text in texts:
-        if len(text) > MAX_CHARACTERS:
-            raise ValueError(
-                f"The prompt {text[:60]!r}… is too long: it has {len(text):,} characters, and the "
-                f"limit is {MAX_CHARACTERS:,}."
-            )
-        text.encode()  # half a surrogate pair is named here, and baffles a tokenizer
-    return texts
+def is_slow(model: Model) -> bool:
+    """Whether encoding a text takes so long (0.05 s on a core) that a search should ration it.
 
-
-def check_tokens(text: str, tokens: Sequence[int], special: set[int], limit: int) -> None:
-    """Refuse text that the encoder would cut or misread. `tokens` includes both markers."""
-    if len(tokens) > limit:
-        raise ValueError(
-            f"The prompt {text[:60]!r}… is {len(tokens)} tokens long and the encoder reads {limit}."
-        )
-    if special.intersection(tokens[1:-1]):
-        raise ValueError(f"The prompt {text!r} holds one of the encoder's special tokens.")
-
-
-def check_room(prompt: str, length: int, limit: int) -> None:
-    """Refuse to append a word that would bring the prompt to `length` tokens, past the limit."""
-    if length > limit:
-        raise ValueError(
-            f"One more word could take the prompt {prompt[:60]!r}… past the encoder's {limit} "
-            "tokens. Search for fewer words."
-        )
-
-
-def pad_rows(rows: Sequence[list[int]], device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
-    """Token lists as one (n, longest) tensor padded with zeros, and their lengths (n,)."""
-    lengths = [len(row) for row in rows]
-    longest = max(lengths)
-    padded = [row + [0] * (longest - len(row)) for row in rows]
-    return torch.tensor(padded, device=device), torch.tensor(lengths, device=device)
+    That goes by the optional member `flops_per_text`. SigLIP needs 11 billion operations, and CLIP
+    with a cached prefix 0.15 billion.
+    """
+    return getattr(model, "flops_per_text", 0) > 4e9

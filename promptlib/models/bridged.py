@@ -24,17 +24,16 @@ from safetensors.torch import load_file
 from torch.nn.functional import normalize
 
 from promptlib._files import PathLike
-from promptlib._hub import download_command, is_pinned_copy
-from promptlib._runtime import Device, choose_device, from_pretrained, full_precision, loading
-from promptlib.models.base import EncodeEndings, check_room, check_texts, check_tokens, pad_rows
+from promptlib._hub import Pinned, load_network, loading
+from promptlib._runtime import Device, choose_device, full_precision, to_device
+from promptlib.models.base import EncodeEndings
+from promptlib.models.text import check_room, check_texts, check_tokens, pad_rows
 
 TEMPERATURE = 4.0
 RIDGE = 10.0
 # These two, the image sizes and the rest were picked after a look at CIFAR-10's training images.
 SETTINGS_TRIED_ON_CIFAR10 = 512
 
-TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-TEXT_COMMIT = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 TEXT_LIMIT = 256  # tokens: the encoder's own published limit
 TEXT_BATCH = 256
 # T is shipped so that a change to timm's descriptions cannot strand the bundled features.
@@ -42,32 +41,14 @@ DESCRIPTIONS_FILE = Path(__file__).with_name("imagenet_descriptions.safetensors"
 
 
 @dataclass(frozen=True)
-class Backbone:
-    """An ImageNet-1k classifier and the preprocessing that it gets."""
+class Bridge:
+    """An ImageNet-1k classifier, a sentence encoder, and the preprocessing that images get."""
 
-    repository: str
-    commit: str
+    classifier: Pinned
+    text_encoder: Pinned
     pixels: int
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
-
-
-BACKBONES = {
-    "vit-b16": Backbone(
-        "google/vit-base-patch16-224",
-        "3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3",
-        pixels=224,
-        mean=(0.5, 0.5, 0.5),
-        std=(0.5, 0.5, 0.5),
-    ),
-    "resnet50": Backbone(
-        "timm/resnet50.a1_in1k",
-        "767268603ca0cb0bfe326fa87277f19c419566ef",
-        pixels=160,
-        mean=(0.485, 0.456, 0.406),
-        std=(0.229, 0.224, 0.225),
-    ),
-}
 
 
 def imagenet_descriptions() -> list[str]:
@@ -93,23 +74,22 @@ class BridgedModel:
     same either way, and so are the features and the certificates.
     """
 
-    def __init__(self, name: str, device: Device = None, folder: PathLike | None = None) -> None:
+    def __init__(self, name: str, parts: Bridge, folder: PathLike | None, device: Device) -> None:
         from transformers import AutoModel, AutoTokenizer
 
         self.folder = None if folder is None else Path(folder).expanduser().absolute()
         if self.folder and not self.folder.is_dir():
             raise ValueError(f"The bridged model {name} takes a folder, and {folder} is not one.")
-        self.name = name
-        self.backbone = backbone = BACKBONES[name]
+        self.name, self.parts, image, text = name, parts, parts.classifier, parts.text_encoder
         self.revision = (
-            f"bridge 1: {backbone.repository}@{backbone.commit[:12]} at {backbone.pixels} px"
-            f" + {TEXT_ENCODER}@{TEXT_COMMIT[:12]}"
+            f"bridge 1: {image.repository}@{image.commit[:12]} at {parts.pixels} px"
+            f" + {text.repository}@{text.commit[:12]}"
         )
         self.device = choose_device(device)
         self.tuned_on = {"cifar10": SETTINGS_TRIED_ON_CIFAR10}
-        with self._source(TEXT_ENCODER, "text") as source:
-            self.tokenizer = AutoTokenizer.from_pretrained(source, revision=TEXT_COMMIT)
-            self.text_encoder = from_pretrained(AutoModel, source, TEXT_COMMIT)
+        with self._files_of(text, "text") as files:
+            self.tokenizer = AutoTokenizer.from_pretrained(files)
+            self.text_encoder = load_network(AutoModel, files)
             # Without its files, as after a broken download, transformers makes up an empty one.
             if len(self.tokenizer) != self.text_encoder.config.vocab_size:
                 raise ValueError("its tokenizer's files are missing")
@@ -139,6 +119,7 @@ class BridgedModel:
                 left[start:end] = " " * (end - start)
         return "".join(left).split()
 
+    @full_precision()
     def encode_text(self, texts: Sequence[str]) -> torch.Tensor:
         """normalise(embedding − μ), shape (n, 384), computed in float64 and rounded at the end.
 
@@ -147,14 +128,14 @@ class BridgedModel:
         """
         return normalize(self.embed_sentences(texts) - self.text_mean, dim=1).float()
 
+    @full_precision()
     def embed_sentences(self, texts: Sequence[str]) -> torch.Tensor:
         """The sentence encoder's own output: the normalised mean of its tokens, (n, 384)."""
         rows, encoder = self._tokenize(check_texts(texts)), self._precise_encoder
         embeddings = torch.empty(len(rows), self.dim, dtype=encoder.dtype, device=self.device)
         for start in range(0, len(rows), TEXT_BATCH):
             tokens, lengths = pad_rows(rows[start : start + TEXT_BATCH], self.device)
-            with full_precision():
-                embeddings[start : start + TEXT_BATCH] = _mean_state(encoder, tokens, lengths)
+            embeddings[start : start + TEXT_BATCH] = _mean_state(encoder, tokens, lengths)
         return embeddings
 
     def ending_tokens(self, words: Sequence[str]) -> list[list[int]]:
@@ -163,12 +144,12 @@ class BridgedModel:
 
     def encoder_after(self, prompt: str) -> EncodeEndings:
         """In float32. This encoder is not causal, so the prompt is run again with every ending."""
-        opening = torch.tensor(self._tokenize([prompt])[0][:-1]).to(self.device, non_blocking=True)
+        prefix = to_device(self._tokenize([prompt])[0][:-1], self.device)
 
         def encode(endings: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
-            tokens = torch.cat([opening.expand(len(endings), -1), endings], dim=1)
+            tokens = torch.cat([prefix.expand(len(endings), -1), endings], dim=1)
             check_room(prompt, tokens.shape[1], TEXT_LIMIT)
-            embeddings = _mean_state(self.text_encoder, tokens, len(opening) + lengths)
+            embeddings = _mean_state(self.text_encoder, tokens, len(prefix) + lengths)
             return normalize(embeddings - self.text_mean)
 
         return encode
@@ -177,7 +158,7 @@ class BridgedModel:
         rows = self.tokenizer(texts, verbose=False)["input_ids"] if texts else []
         special = set(self.tokenizer.all_special_ids) - {self.tokenizer.unk_token_id}
         for text, row in zip(texts, rows, strict=True):
-            check_tokens(text, row, special, TEXT_LIMIT)
+            check_tokens(text, row[1:-1], special, TEXT_LIMIT - 2)  # between [CLS] and [SEP]
         return rows
 
     @cached_property
@@ -186,17 +167,18 @@ class BridgedModel:
             return self.text_encoder
         return copy.deepcopy(self.text_encoder).double()
 
+    @full_precision()
     def encode_images(self, images: Sequence[Image]) -> torch.Tensor:
         """normalise(softmax(logits / 4) · C · (CᵀC + 10·I)⁻¹), shape (n, 384)."""
-        with full_precision():
-            weights = torch.softmax(self.imagenet_logits(images) / TEMPERATURE, dim=1)
-            return normalize(weights @ self.bridge, dim=1)
+        weights = torch.softmax(self.imagenet_logits(images) / TEMPERATURE, dim=1)
+        return normalize(weights @ self.bridge, dim=1)
 
+    @full_precision()
     def imagenet_logits(self, images: Sequence[Image]) -> torch.Tensor:
         """The classifier's (n, 1000) logits, after a bicubic resize and a centre crop."""
         from torchvision.transforms import InterpolationMode, functional
 
-        size, mean, std = self.backbone.pixels, self.backbone.mean, self.backbone.std
+        size, mean, std = self.parts.pixels, self.parts.mean, self.parts.std
         resized = (
             functional.resize(x.convert("RGB"), size, InterpolationMode.BICUBIC) for x in images
         )
@@ -204,42 +186,36 @@ class BridgedModel:
             [functional.to_tensor(functional.center_crop(x, size)) for x in resized]
         )
         pixels = functional.normalize(pixels, mean, std)
-        with full_precision():
-            # Channels last makes the ResNet's convolutions about 1.6 times faster on a CPU.
-            return self._classifier(pixels.to(self.device, memory_format=torch.channels_last))
+        # Channels last makes the ResNet's convolutions about 1.6 times faster on a CPU.
+        return self._classifier(pixels.to(self.device, memory_format=torch.channels_last))
 
     @cached_property
     def _classifier(self) -> Callable[[torch.Tensor], torch.Tensor]:
-        repository, commit = self.backbone.repository, self.backbone.commit
-        with self._source(repository, "image") as source:
-            if repository.startswith("timm/"):
+        with self._files_of(self.parts.classifier, "image") as files:
+            if self.parts.classifier.repository.startswith("timm/"):
                 import timm
 
-                address = f"local-dir:{source}" if self.folder else f"hf-hub:{source}@{commit}"
-                network = timm.create_model(address, pretrained=True)
+                network = timm.create_model(f"local-dir:{files}", pretrained=True)
                 return network.eval().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
             from transformers import AutoModelForImageClassification
 
-            vit = from_pretrained(AutoModelForImageClassification, source, commit)
-            vit.to(self.device)
+            vit = load_network(AutoModelForImageClassification, files).to(self.device)
             return lambda pixels: vit(pixels).logits
 
     @contextmanager
-    def _source(self, repository: str, role: str) -> Iterator[str]:
-        """The hub name or the checked folder to load one encoder from."""
+    def _files_of(self, encoder: Pinned, role: str) -> Iterator[Path]:
+        """The folder to load one encoder from: the hub's cache, or a checked copy."""
         root = self.folder or Path("models")
-        commits = {TEXT_ENCODER: TEXT_COMMIT, self.backbone.repository: self.backbone.commit}
-        commands = "".join(
-            f"  {download_command(name, commit, root / Path(name).name)}\n"
-            for name, commit in commits.items()
-        )
+        both = self.parts.text_encoder, self.parts.classifier
+        commands = "".join(f"  {one.command(root / Path(one.repository).name)}\n" for one in both)
         remedy = (
             f"To supply it from a folder, run this where there is a network,\n{commands}"
             f'and pass the folder: load_model("{self.name}", weights="{root}"), or --weights.'
         )
-        what = f"{repository}, the {role} encoder of {self.name}"
-        with loading(what, remedy, local=self.folder is not None):
-            copy = root / Path(repository).name
-            if self.folder and not is_pinned_copy(copy, repository):
-                raise ValueError(f"the files in {copy} are missing, or differ from that revision's")
-            yield str(copy) if self.folder else repository
+        with loading(f"{encoder.repository}, the {role} encoder of {self.name}", remedy):
+            files = root / Path(encoder.repository).name if self.folder else encoder.download()
+            if self.folder and not encoder.is_copied_in(files):
+                raise ValueError(
+                    f"the files in {files} are missing, or differ from that revision's"
+                )
+            yield files

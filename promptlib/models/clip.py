@@ -1,9 +1,10 @@
 """CLIP, through open_clip."""
 
-import tempfile
+import json
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import open_clip
@@ -12,19 +13,21 @@ from PIL.Image import Image
 from torch.nn.functional import normalize
 
 from promptlib._files import PathLike, hash_files
-from promptlib._runtime import Device, choose_device, full_precision, loading
+from promptlib._hub import loading
+from promptlib._runtime import Device, choose_device, full_precision
 from promptlib.models import clip_cache
-from promptlib.models.base import EncodeEndings, check_texts, check_tokens
-from promptlib.models.bridged import BACKBONES
+from promptlib.models.base import EncodeEndings
+from promptlib.models.text import check_texts, check_tokens, whole_words
 
-# OpenAI trained with QuickGELU. Under the plain names its weights load, with a wrong activation.
-SHORT_NAMES = {
-    "clip-vit-b32": "ViT-B-32-quickgelu/openai",
-    "clip-vit-b16": "ViT-B-16-quickgelu/openai",
-    "clip-vit-l14": "ViT-L-14-quickgelu/openai",
-}
 TEXT_BATCH = 64
 CHECKPOINT_FILES = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
+# What open_clip does to the images for a checkpoint file, unless it is told otherwise.
+OPENAI_PREPROCESSING = {
+    "mean": list(open_clip.OPENAI_DATASET_MEAN),
+    "std": list(open_clip.OPENAI_DATASET_STD),
+    "interpolation": "bicubic",
+    "resize_mode": "shortest",
+}
 
 
 class ClipModel:
@@ -47,6 +50,8 @@ class ClipModel:
         self.network = network.eval().requires_grad_(False).to(self.device)
         self.preprocess = preprocess
         self.tokenizer = tokenizer
+        markers = len(tokenizer.encode("a", add_special_tokens=True)) - len(tokenizer.encode("a"))
+        self._room = tokenizer.context_length - markers
         self.dim = self.encode_text(["a"]).shape[1]
 
     def __repr__(self) -> str:
@@ -54,13 +59,11 @@ class ClipModel:
 
     def words(self) -> list[str]:
         """The lower-case ASCII words that are one token, sorted."""
-        if isinstance(self.tokenizer, open_clip.SimpleTokenizer):
-            found = (t.removesuffix("</w>") for t in self.tokenizer.encoder if t.endswith("</w>"))
-        else:
-            found = (t.lstrip("Ġ▁") for t in self.tokenizer.tokenizer.get_vocab())
-        plain = {word for word in found if word.isascii() and word.isalpha() and word.islower()}
-        return sorted(word for word in plain if len(self._tokens(word)) == 3)
+        own = isinstance(self.tokenizer, open_clip.SimpleTokenizer)
+        pieces = self.tokenizer.encoder if own else self.tokenizer.tokenizer.get_vocab()
+        return whole_words(pieces, self.tokenizer.encode)
 
+    @full_precision()
     def encode_text(self, texts: Sequence[str]) -> torch.Tensor:
         """Unit rows, (n, dim). Text past the context length is refused, where open_clip cuts it."""
         texts = check_texts(texts)
@@ -68,21 +71,19 @@ class ClipModel:
             return torch.empty(0, self.dim, device=self.device)
         for text in texts:
             self._tokens(text)
-        with full_precision():
-            batches = self.tokenizer(texts).to(self.device).split(TEXT_BATCH)
-            return normalize(torch.cat([self.network.encode_text(batch) for batch in batches]))
+        batches = self.tokenizer(texts).to(self.device).split(TEXT_BATCH)
+        return normalize(torch.cat([self.network.encode_text(batch) for batch in batches]))
 
+    @full_precision()
     def encode_images(self, images: Sequence[Image]) -> torch.Tensor:
         """Unit rows, (n, dim)."""
         pixels = torch.stack([self.preprocess(image.convert("RGB")) for image in images])
-        with full_precision():
-            return normalize(self.network.encode_image(pixels.to(self.device)))
+        return normalize(self.network.encode_image(pixels.to(self.device)))
 
     def _tokens(self, text: str) -> list[int]:
-        """The text's tokens between the start and end markers, checked to fit."""
-        tokenizer = self.tokenizer
-        tokens = [tokenizer.sot_token_id, *tokenizer.encode(text), tokenizer.eot_token_id]
-        check_tokens(text, tokens, set(tokenizer.all_special_ids), tokenizer.context_length)
+        """The text's tokens without markers, checked to fit."""
+        tokens = self.tokenizer.encode(text)
+        check_tokens(text, tokens, set(self.tokenizer.all_special_ids), self._room)
         return tokens
 
 
@@ -91,11 +92,12 @@ class CausalClipModel(ClipModel):
 
     def ending_tokens(self, words: Sequence[str]) -> list[list[int]]:
         """Each word's tokens, followed by the end marker."""
-        return [self._tokens(word)[1:] for word in words]
+        return [[*self._tokens(word), self.tokenizer.eot_token_id] for word in words]
 
     def encoder_after(self, prompt: str) -> EncodeEndings:
         """Run the prompt once, and then only the endings."""
-        return clip_cache.encoder_after(self.network, prompt, self._tokens(prompt)[:-1])
+        prefix = [self.tokenizer.sot_token_id, *self._tokens(prompt)]
+        return clip_cache.encoder_after(self.network, prompt, prefix)
 
 
 def wrap_clip(network: Any, preprocess: Any, tokenizer: Any, **identity: Any) -> ClipModel:
@@ -110,24 +112,41 @@ def wrap_clip(network: Any, preprocess: Any, tokenizer: Any, **identity: Any) ->
     return ClipModel(network, preprocess, tokenizer, **identity)
 
 
-def load_clip(name: str, weights: PathLike | None, device: Device) -> ClipModel:
-    """See `load_model`. Every path ends in loaded weights or an error, never in random ones."""
-    if weights is not None and Path(weights).is_dir():
-        files = [Path(weights) / file for file in CHECKPOINT_FILES]
-        weights = next((file for file in files if file.is_file()), files[0])
-    architecture, source = _architecture_and_source(name, weights)
-    remedy = f"Is {weights} a checkpoint for it?" if weights else _remedy(architecture, source)
-    # Some architectures fetch their tokenizer from the hub, whatever the weights.
-    settings = open_clip.get_model_config(architecture) if weights else None
-    local = settings is not None and "hf_tokenizer_name" not in settings["text_cfg"]
-    with loading(name, remedy, local=local):
-        with tempfile.TemporaryDirectory() as scratch:
-            readable = source if weights is None else _as_state_dict(Path(weights), Path(scratch))
-            network, preprocess = open_clip.create_model_from_pretrained(architecture, readable)
+def load_clip(name: str, source: str, weights: PathLike | None, device: Device) -> ClipModel:
+    """Load open_clip's `source`. The weights are loaded or refused, never left random."""
+    architecture, tag = _architecture_and_tag(source, local=weights is not None)
+    if weights is None:
+        with loading(name, _remedy(architecture, tag)):
+            parts = open_clip.create_model_from_pretrained(architecture, tag)
+            tokenizer = open_clip.get_tokenizer(architecture)
+        revision = f"open_clip {architecture} {tag or ''}".rstrip()
+        return wrap_clip(*parts, tokenizer, name=name, revision=revision, device=device)
+
+    checkpoint = Path(weights).expanduser()
+    if checkpoint.is_dir():
+        files = [checkpoint / file for file in CHECKPOINT_FILES]
+        checkpoint = next((file for file in files if file.is_file()), files[0])
+    if not checkpoint.is_file():
+        raise FileNotFoundError(f"There is no checkpoint file {checkpoint}.")
+    revision = f"open_clip {architecture} {hash_files([checkpoint])}"
+    settings = open_clip.get_pretrained_cfg(architecture, tag or "")
+    config = checkpoint.with_name("open_clip_config.json")
+    with loading(name, f"Is {checkpoint} a checkpoint for it?"), TemporaryDirectory() as scratch:
+        readable: str | None = _as_state_dict(checkpoint, Path(scratch))
+        if checkpoint.name in CHECKPOINT_FILES and config.is_file():
+            saved = json.loads(config.read_bytes())
+            settings = settings | saved.get("preprocess_cfg", {})
+            built_in = open_clip.get_model_config(architecture)
+            if built_in | saved["model_cfg"] != built_in:
+                architecture, readable = f"local-dir:{config.parent}", None
+                revision = f"open_clip {hash_files([config])} {revision.split()[-1]}"
+        preprocessing = {key: settings.get(key) or v for key, v in OPENAI_PREPROCESSING.items()}
+        options = {f"image_{key}": value for key, value in preprocessing.items()}
+        parts = open_clip.create_model_from_pretrained(architecture, readable, **options)
         tokenizer = open_clip.get_tokenizer(architecture)
-    origin = source if weights is None else hash_files([Path(weights)])
-    revision = f"open_clip {architecture} {origin or ''}".rstrip()
-    return wrap_clip(network, preprocess, tokenizer, name=name, revision=revision, device=device)
+    if json.dumps(preprocessing) != json.dumps(OPENAI_PREPROCESSING):
+        revision += f" {json.dumps(preprocessing)}"
+    return wrap_clip(*parts, tokenizer, name=name, revision=revision, device=device)
 
 
 def _remedy(architecture: str, tag: str | None) -> str:
@@ -156,26 +175,21 @@ def _as_state_dict(checkpoint: Path, scratch: Path) -> str:
     return str(checkpoint.absolute())
 
 
-def _architecture_and_source(name: str, weights: PathLike | None) -> tuple[str, str | None]:
-    if name.startswith("hf-hub:"):
-        if weights is not None:
-            raise ValueError(f"{name} brings its own weights. With weights=, name an architecture.")
-        return name, None
-    architecture, _, tag = SHORT_NAMES.get(name, name).partition("/")
-    if architecture not in open_clip.list_models():
-        raise ValueError(
-            f"Unknown model {name!r}. Choose from {', '.join([*BACKBONES, *SHORT_NAMES])}, or name "
-            'an open_clip model as "architecture/tag" or "hf-hub:organisation/model".'
-        )
+def _architecture_and_tag(source: str, local: bool) -> tuple[str, str | None]:
+    if source.startswith("hf-hub:"):
+        if local:
+            raise ValueError(
+                f"{source} brings its own weights. With weights=, name an architecture."
+            )
+        return source, None
+    architecture, _, tag = source.partition("/")
     if open_clip.get_pretrained_cfg(architecture, tag).get("quick_gelu"):
         quick = architecture.removesuffix("-quickgelu") + "-quickgelu"
         architecture = quick if quick in open_clip.list_models() else architecture
-    if weights is not None:
-        if not Path(weights).is_file():
-            raise FileNotFoundError(f"There is no checkpoint file {weights}.")
-        return architecture, None
-    if tag not in (tags := open_clip.list_pretrained_tags_by_model(architecture)):
+    if (tag or not local) and not open_clip.get_pretrained_cfg(architecture, tag):
+        tags = open_clip.list_pretrained_tags_by_model(architecture)
         raise ValueError(
-            f'Name weights as "{architecture}/tag" with a tag from {tags}, or pass weights=.'
+            f'Name weights as "{architecture}/tag" with a tag from {tags}, or name '
+            f'"{architecture}" alone and pass weights=.'
         )
-    return architecture, tag
+    return architecture, tag or None

@@ -1,4 +1,4 @@
-"""CLIP's text tower with a key-value cache.
+"""CLIP's text tower with a cached prefix.
 
 The tower is causal: a position attends only to earlier ones, and the embedding is read at the end
 marker. So a prompt's keys and values do not depend on what is appended, and padding after the
@@ -12,9 +12,11 @@ import torch
 from open_clip.transformer import QuickGELU, ResidualAttentionBlock
 from torch.nn.functional import linear, normalize, silu
 
-from promptlib.models.base import EncodeEndings, check_room
+from promptlib._runtime import to_device
+from promptlib.models.base import EncodeEndings
+from promptlib.models.text import check_room
 
-KeysAndValues = list[tuple[torch.Tensor, torch.Tensor]]  # a layer: (heads, positions, width)
+KeysAndValues = list[tuple[torch.Tensor, torch.Tensor]]  # per layer: (heads, positions, width)
 
 
 def fits(network: Any, tokenizer: Any) -> bool:
@@ -31,9 +33,8 @@ def fits(network: Any, tokenizer: Any) -> bool:
 def encoder_after(network: Any, prompt: str, tokens: list[int]) -> EncodeEndings:
     """Run `tokens`, the prompt without its end marker, and return an encoder of endings."""
     device = network.positional_embedding.device
-    opening = torch.tensor([tokens]).to(device, non_blocking=True)
     cache: KeysAndValues = []
-    _run(network, opening, past=[], record=cache)
+    _run(network, to_device([tokens], device), past=[], record=cache)
 
     def encode(endings: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
         check_room(prompt, len(tokens) + endings.shape[1], network.context_length)
@@ -68,7 +69,7 @@ def _attend(
 ) -> torch.Tensor:
     """Causal attention for q, k and v (heads, n, L, width), after one past (heads, P, width).
 
-    All n endings share the past, so it takes one matrix product a head and is never copied.
+    All n endings share the past, so it takes one matrix product per head and is never copied.
     """
     heads, n, length, width = q.shape
     before = past_k.shape[1]
@@ -77,10 +78,10 @@ def _attend(
     scores[:before] = to_past.transpose(0, 1).unflatten(2, (n, length))
     for j in range(length):
         scores[before + j, :, :, j:] = (q[:, :, j:] * k[:, :, j, None]).sum(dim=3)
-    shares = (scores * width**-0.5).softmax(dim=0)
-    mixed = (shares[:before].flatten(2).permute(1, 2, 0) @ past_v).view(heads, n, length, width)
+    attention = (scores * width**-0.5).softmax(dim=0)
+    mixed = (attention[:before].flatten(2).permute(1, 2, 0) @ past_v).view(heads, n, length, width)
     for j in range(length):
-        mixed[:, :, j:].addcmul_(shares[before + j, :, :, j:, None], v[:, :, j, None])
+        mixed[:, :, j:].addcmul_(attention[before + j, :, :, j:, None], v[:, :, j, None])
     return mixed
 
 

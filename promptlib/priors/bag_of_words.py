@@ -1,19 +1,22 @@
-"""A prior that prices each word alone, and can decline to pay for the words' order."""
+"""A prior that draws each word independently, and can ignore the words' order."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
 
+from promptlib._runtime import to_device
 from promptlib.models import Model
-from promptlib.priors.base import Prior, Quote, QuoteWords
+from promptlib.priors.base import NatsAfter, Prior, WordNats
 from promptlib.priors.language_model import LanguageModelPrior
 from promptlib.priors.uniform import UniformPrior, describe_start, words_after
 from promptlib.prompts import Prompts
+
+CONTEXTS_KEPT = 16  # each holds a number for every word
 
 
 class BagOfWordsPrior(Prior):
@@ -21,14 +24,20 @@ class BagOfWordsPrior(Prior):
 
         −ln P(prompt) = λ − n ln λ + ln n! − Σ ln p(word | class),    λ = mean_words
 
-    p is uniform on the vocabulary. With a `language` prior, half of p's weight goes instead to the
-    one-token words that it expects right after its context, which may name the class. So an apt
-    word is cheap, and none costs more than ln|V| + ln 2.
+    Fix every argument before you see the sample.
 
-    With `alphabetical`, the drawn words are sorted, and only sorted prompts exist. Each collects
-    the probability of all n! / Π (repeats of a word)! orders, which saves about ln n! nats.
+    :param vocabulary: as for `UniformPrior`. By default p is uniform on it.
+    :param start: as for `UniformPrior`.
+    :param mean_words: λ.
+    :param language: give half of p's weight to the one-token words that this language model
+        expects right after its context, which may name the class. An apt word is then likely, and
+        −ln p is never more than ln|V| + ln 2.
+    :param alphabetical: sort the drawn words, so that only sorted prompts exist. Each collects the
+        probability of all n! / Π (repeats of a word)! orders, which saves about ln n! nats.
 
-    `vocabulary` and `start` are as for `UniformPrior`. Fix every setting before you see the sample.
+    >>> prior = pl.BagOfWordsPrior(["big", "red"], mean_words=1, alphabetical=True)
+    >>> round(prior.nats({"cat": "cat big red"}), 2)  # 1 + 2 ln 2
+    2.39
     """
 
     def __init__(
@@ -47,7 +56,7 @@ class BagOfWordsPrior(Prior):
         self.mean_words, self.language = float(mean_words), language
         self.alphabetical = bool(alphabetical)
         self._rows = {word: row for row, word in enumerate(sorted(self.words))}
-        self._word_nats = cache(self._price_words)
+        self._nats_by_context = lru_cache(CONTEXTS_KEPT)(self._nats_of_words)
 
     def prompt_nats(self, text: str, class_name: str) -> float:
         """The formula above."""
@@ -56,27 +65,27 @@ class BagOfWordsPrior(Prior):
             raise ValueError(f"This prior only has words in alphabetical order, unlike {text!r}.")
         runs = Counter(added).values() if self.alphabetical else [len(added)]
         length = self.mean_words - len(added) * math.log(self.mean_words)
-        words = self._word_nats(class_name)[[self._rows[word] for word in added]]
+        words = self._vocabulary_nats(class_name)[[self._rows[word] for word in added]]
         return length + math.fsum(math.lgamma(n + 1) for n in runs) + math.fsum(words)
 
-    def quote_words(self, words: Sequence[str], device: torch.device) -> QuoteWords:
-        """A further word adds its own price, and ln(the count that it raises) − ln λ."""
+    def word_nats(self, words: Sequence[str], device: torch.device) -> NatsAfter:
+        """A further word adds its own −ln p, and ln(the count that it raises) − ln λ."""
         rows = np.array([self._rows.get(word, -1) for word in words])
 
-        def quote(prompt: str, class_name: str) -> Quote:
-            prices = np.full(len(words), self.nats_or_infinity(prompt, class_name))
-            if prices[0] < math.inf:
+        def after(prompt: str, class_name: str) -> WordNats:
+            nats = np.full(len(words), self.nats_or_infinity(prompt, class_name))
+            if nats[0] < math.inf:
                 added = words_after(self.start, prompt, class_name, self.words)
-                prices += self._word_nats(class_name)[rows] - math.log(self.mean_words)
-                prices[rows < 0] = math.inf
+                nats += self._vocabulary_nats(class_name)[rows] - math.log(self.mean_words)
+                nats[rows < 0] = math.inf
                 if not self.alphabetical:
-                    prices += math.log(len(added) + 1)
+                    nats += math.log(len(added) + 1)
                 elif added:
-                    prices[rows < self._rows[added[-1]]] = math.inf
-                    prices[rows == self._rows[added[-1]]] += math.log(added.count(added[-1]) + 1)
-            return Quote.known(torch.from_numpy(prices).float().to(device, non_blocking=True))
+                    nats[rows < self._rows[added[-1]]] = math.inf
+                    nats[rows == self._rows[added[-1]]] += math.log(added.count(added[-1]) + 1)
+            return WordNats.known(to_device(nats.astype(np.float32), device))
 
-        return quote
+        return after
 
     def describe(self) -> str:
         after = f" after {describe_start(self.start)}" if self.start else ""
@@ -95,8 +104,12 @@ class BagOfWordsPrior(Prior):
             "alphabetical": self.alphabetical,
         }
 
-    def _price_words(self, class_name: str) -> np.ndarray:
-        """−ln p(word | class) for the sorted vocabulary."""
+    def _vocabulary_nats(self, class_name: str) -> np.ndarray:
+        """−ln p(word | class) for the sorted vocabulary. Classes with one context share it."""
+        context = self.language.context if self.language else ""
+        return self._nats_by_context(class_name if "{}" in context else "")
+
+    def _nats_of_words(self, class_name: str) -> np.ndarray:
         chances = np.full(len(self._rows), 1 / len(self._rows))
         if self.language:
             expected = self.language.first_word_chances(class_name)

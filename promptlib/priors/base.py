@@ -1,4 +1,4 @@
-"""What every prior offers."""
+"""What every prior offers, to a certificate and to a search."""
 
 import math
 from abc import ABC, abstractmethod
@@ -8,24 +8,29 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from promptlib.prompts import naming_class
+from promptlib._runtime import to_device
+from promptlib.prompts import Prompts, naming_class
 from promptlib.vocabulary import append_word
 
 
-class Quote(NamedTuple):
-    """−ln P of one prompt with each word of a vocabulary appended, or ∞ where it cannot be."""
+class WordNats(NamedTuple):
+    """−ln P of one prompt with each word of a vocabulary appended, or ∞ where P is 0."""
 
-    guess: torch.Tensor  # (V,), cheap, and good enough to order a shortlist
+    estimate: torch.Tensor  # (V,), quick, and good enough to order a shortlist
     exact: Callable[[torch.Tensor], torch.Tensor]  # rows (n,) of the vocabulary → (n,)
 
     @classmethod
-    def known(cls, nats: torch.Tensor) -> "Quote":
-        """A quote whose (V,) prices are exact already."""
+    def known(cls, nats: torch.Tensor) -> "WordNats":
+        """From (V,) values that are exact already."""
         return cls(nats, lambda rows: nats[rows])
 
 
-QuoteWords = Callable[[str, str], Quote]
-"""(prompt, class name) → its quote. No GPU is made to wait for the CPU, here or in the quote."""
+NatsAfter = Callable[[str, str], WordNats]
+"""(prompt, class name) → its WordNats. No GPU is made to wait for the CPU, here or in those."""
+
+
+class NotAProbability(ValueError):
+    """A prior gave a −ln P that is NaN or negative. Unlike a refusal, this is never passed over."""
 
 
 class Prior(ABC):
@@ -33,49 +38,106 @@ class Prior(ABC):
 
     For every class name, the probabilities of all strings must sum to at most 1. To write your
     own prior, subclass this and define `prompt_nats`, `describe` and `settings`.
+
+    >>> class NameOrPhoto(pl.Prior):
+    ...     def prompt_nats(self, text, class_name):
+    ...         return np.log(2) if text in (class_name, f"a photo of a {class_name}") else np.inf
+    ...     def describe(self):
+    ...         return "the class name, or a photo of it"
+    ...     def settings(self):
+    ...         return {"kind": "name or photo"}
+    >>> round(NameOrPhoto().nats({"cat": "cat", "dog": "a photo of a dog"}), 2)
+    1.39
     """
+
+    start: Prompts = "{}"
+    """How every prompt begins. `refine_prompts` edits only the words after it."""
+    alphabetical: bool = False
+    """Whether those words must be in alphabetical order, so that `refine_prompts` sorts them."""
 
     @abstractmethod
     def prompt_nats(self, text: str, class_name: str) -> float:
-        """−ln P(text | class name), in nats. A text that it cannot produce is a ValueError."""
+        """−ln P(text | class name), in nats. A text that it cannot produce is a ValueError.
+
+        :param text: one class's whole prompt.
+        :param class_name: that class.
+
+        >>> round(pl.UniformPrior(["red", "big"], max_words=1).prompt_nats("cat red", "cat"), 2)
+        1.39
+        """
 
     @abstractmethod
     def describe(self) -> str:
-        """A phrase for the certificate's card."""
+        """A phrase for the certificate's card.
+
+        >>> pl.UniformPrior(["red", "big"], max_words=1).describe()
+        'uniform, up to 1 of 2 words after “{}”'
+        """
 
     @abstractmethod
     def settings(self) -> dict[str, Any]:
-        """All that determines the prior, as JSON values, with its "kind"."""
+        """All that determines the prior, as JSON values, with its "kind".
 
-    def nats(self, prompts: Mapping[str, str]) -> float:
-        """KL(point mass ‖ prior) = −ln P(prompts): the sum over the classes, in nats."""
+        >>> pl.UniformPrior(["red", "big"]).settings()["kind"]
+        'uniform'
+        """
+
+    def nats(self, prompts: Mapping[str, Any]) -> float:
+        """KL(point mass ‖ prior) = −ln P(prompts): the sum over the classes, in nats.
+
+        :param prompts: {class name: text}.
+
+        >>> round(pl.UniformPrior(["red"], max_words=1).nats({"cat": "cat red", "dog": "dog"}), 2)
+        1.39
+        """
         if not isinstance(prompts, Mapping):
-            raise TypeError("A prior prices a dict {class name: text}.")
-        prices = []
-        for name, text in prompts.items():
+            raise TypeError("A prior takes a dict {class name: text}.")
+        terms = []
+        for name, prompt in prompts.items():
             with naming_class(name):
-                prices.append(self.prompt_nats(text, name))
-        return math.fsum(prices)
+                terms.append(self.class_nats(prompt, name))
+        return math.fsum(terms)
 
-    def candidate_nats(self, prompt: str, words: Sequence[str], class_name: str) -> np.ndarray:
-        """`prompt_nats` of the prompt with each word appended, or ∞ where that is impossible."""
-        return np.array([self.nats_or_infinity(append_word(prompt, w), class_name) for w in words])
-
-    def quote_words(self, words: Sequence[str], device: torch.device) -> QuoteWords:
-        """Prepare a vocabulary for a search on `device`. Override this for speed alone."""
-
-        def quote(prompt: str, class_name: str) -> Quote:
-            nats = torch.from_numpy(self.candidate_nats(prompt, words, class_name)).float()
-            return Quote.known(nats.to(device, non_blocking=True))
-
-        return quote
+    def class_nats(self, prompt: Any, class_name: str) -> float:
+        """`prompt_nats`, checked. The library asks a prior through this."""
+        if not isinstance(prompt, str):
+            raise ValueError(
+                "This prior gives all its probability to single texts. For an ensemble, use "
+                "EnsemblePrior(prior)."
+            )
+        return checked_nats(self.prompt_nats(prompt, class_name), self)
 
     def nats_or_infinity(self, text: str, class_name: str) -> float:
         """`prompt_nats`, with ∞ for a text that this prior cannot produce."""
         try:
-            return self.prompt_nats(text, class_name)
+            return self.class_nats(text, class_name)
+        except NotAProbability:
+            raise
         except ValueError:
             return math.inf
 
+    def candidate_nats(self, prompt: str, words: Sequence[str], class_name: str) -> np.ndarray:
+        """`nats_or_infinity` of the prompt with each word appended, (V,)."""
+        return np.array([self.nats_or_infinity(append_word(prompt, w), class_name) for w in words])
+
+    def word_nats(self, words: Sequence[str], device: torch.device) -> NatsAfter:
+        """Prepare a vocabulary for a search on `device`. Override this for speed alone."""
+
+        def after(prompt: str, class_name: str) -> WordNats:
+            nats = self.candidate_nats(prompt, words, class_name)
+            return WordNats.known(to_device(nats.astype(np.float32), device))
+
+        return after
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.describe()}>"
+
+
+def checked_nats(nats: float, prior: Prior) -> float:
+    """`nats` as a float, if it is −ln of a probability."""
+    if not float(nats) >= 0:
+        raise NotAProbability(
+            f"The prior {type(prior).__name__} ({prior.describe()}) gave −ln P = {nats}. For a "
+            "probability that is at least 0, or infinite."
+        )
+    return float(nats)

@@ -1,4 +1,4 @@
-"""A causal language model as the prior: text that reads naturally is cheap."""
+"""A causal language model as the prior: text that reads naturally is likely."""
 
 import copy
 import math
@@ -13,18 +13,23 @@ from typing import Any
 import numpy as np
 import torch
 
-from promptlib._files import PathLike, hash_files
-from promptlib._hub import is_pinned_copy
-from promptlib._runtime import Device, choose_device, from_pretrained, full_precision, loading
-from promptlib.models.base import pad_rows
-from promptlib.priors.base import Prior, Quote, QuoteWords
-from promptlib.priors.continuations import Opening
+from promptlib._files import PathLike
+from promptlib._hub import TOKENIZER, WEIGHTS, Pinned, download, hash_folder, load_network, loading
+from promptlib._runtime import Device, choose_device, full_precision
+from promptlib.models.text import pad_rows
+from promptlib.priors.base import NatsAfter, Prior, WordNats
+from promptlib.priors.cached_prefix import CachedPrefix
 from promptlib.prompts import fill
 from promptlib.vocabulary import append_word, without_blocked
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M"
-DEFAULT_COMMIT = "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
-GUESSED_NATS_A_PIECE = 4.0  # for each token after a word's first, when only ranking
+SMOLLM = Pinned(
+    "HuggingFaceTB/SmolLM2-135M",
+    "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+    WEIGHTS + TOKENIZER,
+    "sha256:6cf7c8dbe5d009a0040bbda5099d0ad9",
+    "sha256:6c2a351478326c6218e101de8ef6fec0",
+)
+ESTIMATED_NATS_PER_TOKEN = 4.0  # for each token after a word's first, when only ranking
 
 
 class LanguageModelPrior(Prior):
@@ -35,13 +40,22 @@ class LanguageModelPrior(Prior):
     No text may hold the terminator, so no finished text is a prefix of another, and no two texts
     may share their tokens. The probabilities therefore sum to at most 1.
 
-    `name` is a hub name or a folder. In `context`, "{}" stands for the class name. The context is
-    free, so fix it before you see the sample. `terminator` must be a single token.
+    :param name: the hub name or the folder of a causal language model.
+    :param context: text that the model reads first, in which "{}" stands for the class name. It
+        adds nothing to −ln P, so fix it before you see the sample.
+    :param terminator: what ends a prompt. It must be a single token.
+    :param revision: the hub commit. By default the default model's pinned one, or else the latest.
+    :param device: by default the first that there is of CUDA, MPS and the CPU.
+
+    >>> prior = pl.LanguageModelPrior()
+    >>> prior.nats({"cat": "a photo of a cat"}) < prior.nats({"cat": "of cat a a photo"})
+    True
     """
 
+    @full_precision()
     def __init__(
         self,
-        name: PathLike = DEFAULT_MODEL,
+        name: PathLike = SMOLLM.repository,
         *,
         context: str = "",
         terminator: str = "\n",
@@ -54,22 +68,22 @@ class LanguageModelPrior(Prior):
         self.context = context
         self.terminator = terminator
         self.device = choose_device(device)
-        revision = revision or (DEFAULT_COMMIT if self.name == DEFAULT_MODEL else None)
         remedy = (
             "Check the name. To supply it from a folder, run `hf download NAME --local-dir FOLDER` "
             "where there is a network, and use LanguageModelPrior(FOLDER)."
         )
-        with loading(f"the language model {self.name}", remedy, local=Path(self.name).is_dir()):
-            self.tokenizer = AutoTokenizer.from_pretrained(self.name, revision=revision)
-            self.network = from_pretrained(AutoModelForCausalLM, self.name, revision)
+        with loading(f"the language model {self.name}", remedy):
+            if (folder := Path(name).expanduser()).is_dir():
+                self.revision = hash_folder(folder)
+                if revision is None and SMOLLM.is_copied_in(folder):  # so that anyone can verify
+                    self.name, self.revision = SMOLLM.repository, SMOLLM.commit
+            else:
+                pinned = self.name == SMOLLM.repository and revision in (None, SMOLLM.commit)
+                folder = SMOLLM.download() if pinned else download(self.name, revision)
+                self.revision = folder.name
+            self.tokenizer = AutoTokenizer.from_pretrained(folder)
+            self.network = load_network(AutoModelForCausalLM, folder)
         self.network.to(self.device)
-        if revision is None and is_pinned_copy(self.name, DEFAULT_MODEL):
-            self.name, self.revision = DEFAULT_MODEL, DEFAULT_COMMIT  # so that anyone can verify
-        elif Path(self.name).is_dir():
-            files = Path(self.name).iterdir()
-            self.revision = hash_files(f for f in files if f.suffix in {".safetensors", ".bin"})
-        else:
-            self.revision = revision or _cached_commit(self.name)
 
         first = self.tokenizer.bos_token_id
         self._first = self.tokenizer.eos_token_id if first is None else first
@@ -84,27 +98,49 @@ class LanguageModelPrior(Prior):
         self._check_causal()
 
     def with_context(self, context: str) -> "LanguageModelPrior":
-        """A prior with another context that shares this one's weights."""
+        """A prior with another context that shares this one's weights.
+
+        :param context: as for the class.
+
+        >>> pl.LanguageModelPrior().with_context("A caption for a {}: ").context
+        'A caption for a {}: '
+        """
         other = copy.copy(self)
         other.context = context
         return other
 
+    @full_precision()
     def surprisal(self, text: str, class_name: str = "") -> list[tuple[str, float]]:
-        """(token, −ln p) in nats for each token of `text`, and last for the terminator."""
+        """(token, −ln p) in nats for each token of `text`, and last for the terminator.
+
+        :param text: a prompt.
+        :param class_name: what "{}" stands for in the context.
+
+        >>> [token for token, nats in pl.LanguageModelPrior().surprisal("a cat")]
+        ['a', ' cat', '\\n']
+        """
         given = self._context_tokens(class_name)
-        priced = self._text_tokens(text, len(given)) + [self._end]
-        log_probabilities = self._log_probabilities(given + priced[:-1])[len(given) - 1 :]
-        nats = (-log_probabilities[range(len(priced)), priced]).tolist()
-        return [(self._decode([token]), cost) for token, cost in zip(priced, nats, strict=True)]
+        tokens = self._text_tokens(text, len(given)) + [self._end]
+        log_probabilities = self._log_probabilities(given + tokens[:-1])[len(given) - 1 :]
+        nats = (-log_probabilities[range(len(tokens)), tokens]).tolist()
+        return [(self._decode([token]), term) for token, term in zip(tokens, nats, strict=True)]
 
     def prompt_nats(self, text: str, class_name: str) -> float:
         """The sum of `surprisal`."""
-        return math.fsum(cost for _, cost in self.surprisal(text, class_name))
+        return math.fsum(term for _, term in self.surprisal(text, class_name))
 
+    @full_precision()
     def likely_words(self, prompt: str, class_name: str = "", count: int = 100) -> list[str]:
         """The `count` one-token words most likely to follow `prompt`, the likeliest first.
 
         Pass this method as `greedy_search`'s vocabulary.
+
+        :param prompt: the text so far.
+        :param class_name: what "{}" stands for in the context.
+        :param count: how many words.
+
+        >>> pl.LanguageModelPrior().likely_words("a photo", count=1)
+        ['of']
         """
         words, tokens = self._allowed_words
         likeliest = self._next_token(prompt, class_name)[tokens].argsort(descending=True)
@@ -115,6 +151,7 @@ class LanguageModelPrior(Prior):
         chances = self._next_token("", class_name).exp().tolist()
         return {word: chances[token] for word, token in self._whole_words.items()}
 
+    @full_precision()
     def candidate_nats(self, prompt: str, words: Sequence[str], class_name: str) -> np.ndarray:
         """As the base class, but the shared tokens are run once and the rest in batches."""
         given = self._context_tokens(class_name)
@@ -122,15 +159,15 @@ class LanguageModelPrior(Prior):
         for row, word in enumerate(words):
             with suppress(ValueError):
                 texts[row] = self._text_tokens(append_word(prompt, word), len(given))
-        costs = np.full(len(words), np.inf)
+        nats = np.full(len(words), np.inf)
         if texts:
             shared = os.path.commonprefix(list(texts.values()))  # type: ignore[type-var]
             tails = [text[len(shared) :] + [self._end] for text in texts.values()]
-            opening = Opening(self.network, given, list(shared))
-            costs[list(texts)] = opening.price(*pad_rows(tails, self.device)).cpu().numpy()
-        return costs
+            prefix = CachedPrefix(self.network, given, list(shared))
+            nats[list(texts)] = prefix.nats(*pad_rows(tails, self.device)).cpu().numpy()
+        return nats
 
-    def quote_words(self, words: Sequence[str], device: torch.device) -> QuoteWords:
+    def word_nats(self, words: Sequence[str], device: torch.device) -> NatsAfter:
         """Tokenise the words once, assuming that a word's tokens ignore what stands before it.
 
         Tokenizers that split at spaces behave so. With any other, only the search is misled.
@@ -143,26 +180,28 @@ class LanguageModelPrior(Prior):
                     tails.append(self._text_tokens(append_word(lead, word), 1)[len(before) :])
                 except ValueError:
                     tails.append([])
-            surcharges = self._tensor([0.0 if tail else math.inf for tail in tails])
-            return *pad_rows([[*tail, self._end] for tail in tails], self.device), surcharges
+            impossible = self._tensor([0.0 if tail else math.inf for tail in tails])
+            return *pad_rows([[*tail, self._end] for tail in tails], self.device), impossible
 
         as_later_word = tokenise("a")
         as_first_word = cache(partial(tokenise, ""))
 
-        def quote(prompt: str, class_name: str) -> Quote:
-            tails, lengths, surcharges = as_later_word if prompt else as_first_word()
+        def after(prompt: str, class_name: str) -> WordNats:
+            tails, lengths, impossible = as_later_word if prompt else as_first_word()
             given = self._context_tokens(class_name)
             tokens = self._text_tokens(prompt, len(given) + tails.shape[1])
-            opening = Opening(self.network, given, tokens)
-            guess = opening.price_first(tails) + GUESSED_NATS_A_PIECE * (lengths - 1) + surcharges
+            prefix = CachedPrefix(self.network, given, tokens)
+            estimate = (
+                prefix.nats_to_first(tails) + ESTIMATED_NATS_PER_TOKEN * (lengths - 1) + impossible
+            )
 
             def exact(rows: torch.Tensor) -> torch.Tensor:
                 rows = rows.to(self.device)
-                return (opening.price(tails[rows], lengths[rows]) + surcharges[rows]).to(device)
+                return (prefix.nats(tails[rows], lengths[rows]) + impossible[rows]).to(device)
 
-            return Quote(guess.to(device), exact)
+            return WordNats(estimate.to(device), exact)
 
-        return quote
+        return after
 
     def describe(self) -> str:
         after = f", after the context {self.context!r}" if self.context else ""
@@ -181,7 +220,7 @@ class LanguageModelPrior(Prior):
         return [self._first, *self._encode(fill(self.context, class_name).removesuffix(" "))]
 
     def _text_tokens(self, text: str, context_length: int) -> list[int]:
-        """The tokens that are priced, after the checks that keep the total at most 1."""
+        """The text's tokens, after the checks that keep the total at most 1."""
         if self.terminator in text:
             raise ValueError(f"The prompt {text!r} holds the prior's terminator.")
         # Tokenizers attach a space to the word after it, so the context's last one moves here.
@@ -193,7 +232,7 @@ class LanguageModelPrior(Prior):
         if self._decode(tokens).lstrip(" ") != text:
             raise ValueError(
                 f"The prompt {text!r} changes when {self.name} encodes and decodes it, so it "
-                "cannot be priced. Look for a leading space or an unusual character."
+                "has no probability. Look for a leading space or an unusual character."
             )
         limit = getattr(self.network.config, "max_position_embeddings", None) or math.inf
         if context_length + len(tokens) > limit:
@@ -204,10 +243,10 @@ class LanguageModelPrior(Prior):
         given = self._context_tokens(class_name)
         return self._log_probabilities(given + self._text_tokens(prompt, len(given)))[-1]
 
+    @full_precision()
     def _log_probabilities(self, tokens: list[int]) -> torch.Tensor:
         """Row j is ln p(· | tokens up to j), normalised in float64 on the CPU."""
-        with full_precision():
-            logits = self.network(self._tensor([tokens]), use_cache=False).logits[0]
+        logits = self.network(self._tensor([tokens]), use_cache=False).logits[0]
         return logits.cpu().double().log_softmax(dim=-1)
 
     def _check_causal(self) -> None:
@@ -234,10 +273,3 @@ class LanguageModelPrior(Prior):
 
     def _tensor(self, rows: Any) -> torch.Tensor:
         return torch.tensor(rows, device=self.device)
-
-
-def _cached_commit(name: str) -> str:
-    """The commit that the hub just served: its cache keeps files in a folder of that name."""
-    from transformers.utils import cached_file
-
-    return Path(cached_file(name, "config.json")).parent.name

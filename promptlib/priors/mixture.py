@@ -1,13 +1,14 @@
-"""A weighted average of priors, which is nearly as cheap as the best of them."""
+"""A weighted average of priors, whose KL term is nearly that of the best of them."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from scipy.special import logsumexp
 
-from promptlib.priors.base import Prior, Quote, QuoteWords
+from promptlib.priors.base import NatsAfter, NotAProbability, Prior, WordNats
 
 
 class MixturePrior(Prior):
@@ -15,8 +16,14 @@ class MixturePrior(Prior):
 
         P(text) = Σᵢ wᵢ · Pᵢ(text)
 
-    So no prompt costs more than its price under prior i plus ln(1/wᵢ). The `weights` are equal by
-    default, and are scaled to sum to 1. Fix them before you see the sample.
+    So −ln P(text) is at most −ln Pᵢ(text) + ln(1/wᵢ), for every i.
+
+    :param priors: the Pᵢ. If they agree on `start` or `alphabetical`, the mixture has that too.
+    :param weights: the wᵢ, equal by default, and scaled to sum to 1. Fix them in advance.
+
+    >>> parts = [pl.UniformPrior(["a"], start=s, max_words=0) for s in ("{}", "a photo of a {}")]
+    >>> round(pl.MixturePrior(parts).nats({"cat": "cat"}), 2)
+    0.69
     """
 
     def __init__(self, priors: Sequence[Prior], weights: Sequence[float] | None = None) -> None:
@@ -29,45 +36,53 @@ class MixturePrior(Prior):
             min(self.weights) > 0 and total < math.inf
         ):
             raise ValueError(f"Give one positive, finite weight for each prior, not {weights!r}.")
-        self._tolls = [math.log(total) - math.log(weight) for weight in self.weights]
+        self._weight_nats = [math.log(total) - math.log(weight) for weight in self.weights]
+        self.alphabetical = all(prior.alphabetical for prior in self.priors)
+        if all(prior.start == self.priors[0].start for prior in self.priors):
+            self.start = self.priors[0].start
 
     def prompt_nats(self, text: str, class_name: str) -> float:
         """−ln Σᵢ wᵢ · Pᵢ(text)."""
-        prices, refusals = [], []
-        for prior, toll in zip(self.priors, self._tolls, strict=True):
+        terms, refusals = [], []
+        for prior, weight_nats in zip(self.priors, self._weight_nats, strict=True):
             try:
-                prices.append(toll + prior.prompt_nats(text, class_name))
+                terms.append(weight_nats + prior.class_nats(text, class_name))
+            except NotAProbability:
+                raise
             except ValueError as error:
                 refusals.append(str(error))
-        if not prices:
+        if not terms:
             raise ValueError(f"No prior in the mixture has this prompt. {' '.join(refusals)}")
-        return max(0.0, -float(logsumexp([-price for price in prices])))
+        with np.errstate(all="ignore"):
+            return max(0.0, -float(logsumexp([-nats for nats in terms])))  # 0 can round below 0
 
-    def quote_words(self, words: Sequence[str], device: torch.device) -> QuoteWords:
-        """The same average, of the parts' quotes."""
-        parts = [prior.quote_words(words, device) for prior in self.priors]
-        tolls = torch.tensor(self._tolls, device=device)[:, None]
+    def word_nats(self, words: Sequence[str], device: torch.device) -> NatsAfter:
+        """The same average, of the parts' values."""
+        parts = [prior.word_nats(words, device) for prior in self.priors]
+        weight_nats = torch.tensor(self._weight_nats, device=device)[:, None]
         impossible = torch.full((len(words),), math.inf, device=device)
 
-        def mix(prices: list[torch.Tensor]) -> torch.Tensor:
-            return -(-tolls - torch.stack(prices)).logsumexp(dim=0)
+        def mix(terms: list[torch.Tensor]) -> torch.Tensor:
+            return -(-weight_nats - torch.stack(terms)).logsumexp(dim=0)
 
-        def ask(part: QuoteWords, prompt: str, class_name: str) -> Quote:
+        def ask(part: NatsAfter, prompt: str, class_name: str) -> WordNats:
             try:
                 return part(prompt, class_name)
+            except NotAProbability:
+                raise
             except ValueError:
-                return Quote.known(impossible)
+                return WordNats.known(impossible)
 
-        def quote(prompt: str, class_name: str) -> Quote:
-            quotes = [ask(part, prompt, class_name) for part in parts]
-            guess = mix([quote.guess for quote in quotes])
-            return Quote(guess, lambda rows: mix([quote.exact(rows) for quote in quotes]))
+        def after(prompt: str, class_name: str) -> WordNats:
+            answers = [ask(part, prompt, class_name) for part in parts]
+            estimate = mix([part.estimate for part in answers])
+            return WordNats(estimate, lambda rows: mix([part.exact(rows) for part in answers]))
 
-        return quote
+        return after
 
     def describe(self) -> str:
-        pairs = zip(self.priors, self._tolls, strict=True)
-        parts = (f"{math.exp(-toll):.3g} × ({prior.describe()})" for prior, toll in pairs)
+        pairs = zip(self.priors, self._weight_nats, strict=True)
+        parts = (f"{math.exp(-nats):.3g} × ({prior.describe()})" for prior, nats in pairs)
         return f"a mixture of {' and '.join(parts)}"
 
     def settings(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 from promptlib.models import Model
 from promptlib.priors.bag_of_words import BagOfWordsPrior
 from promptlib.priors.base import Prior
+from promptlib.priors.ensembles import EnsemblePrior, TemplatePrior
 from promptlib.priors.language_model import LanguageModelPrior
 from promptlib.priors.mixture import MixturePrior
 from promptlib.priors.uniform import UniformPrior
@@ -18,6 +19,9 @@ def rebuild_prior(settings: dict[str, Any], model: Model) -> Prior:
     if kind == "mixture":
         parts = [rebuild_prior(part, model) for part in settings["priors"]]
         return MixturePrior(parts, settings["weights"])
+    if kind in ("ensemble", "template"):
+        wrapper = EnsemblePrior if kind == "ensemble" else TemplatePrior
+        return wrapper(rebuild_prior(settings["prior"], model))
     if kind not in ("uniform", "bag of words"):
         raise ValueError(f"Cannot rebuild a prior of the kind {kind!r}. Pass it as prior=.")
     vocabulary = model if settings["vocabulary"] == "model" else settings["vocabulary"]

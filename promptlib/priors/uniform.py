@@ -1,15 +1,15 @@
-"""The prior that knows nothing about language: every word costs the same."""
+"""The prior that knows nothing about language: every word is equally likely."""
 
 import hashlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
 
 from promptlib.models import Model
-from promptlib.priors.base import Prior, Quote, QuoteWords
-from promptlib.prompts import Prompts, as_seen, fill
+from promptlib.priors.base import NatsAfter, Prior, WordNats
+from promptlib.prompts import Prompts, align_prompts, as_seen, fill
 from promptlib.vocabulary import append_word, unfiltered_words
 
 
@@ -18,10 +18,16 @@ class UniformPrior(Prior):
 
         −ln P(prompt) = ln(max_words + 1) + n · ln|V|
 
-    `vocabulary` is a model (for its own words), "english-words" or a list. `start` is how every
-    prompt begins: a template in which "{}" is the class name, or {class name: text}. All three are
-    free, so all three must be fixed before the sample is seen: do not pass a list that the sample
-    helped prune, or a start that it helped write.
+    Fix all three arguments before you see the sample. Do not pass a list that the sample helped
+    prune, or a start that it helped write.
+
+    :param vocabulary: V. A model (for its own words), "english-words" or a list.
+    :param start: how every prompt begins: a template in which "{}" is the class name, or
+        {class name: text}.
+    :param max_words: the most words after the start.
+
+    >>> round(pl.UniformPrior(model).nats({"cat": "cat fluffy"}), 1)  # ln 16 + ln|V|
+    12.8
     """
 
     def __init__(
@@ -36,7 +42,7 @@ class UniformPrior(Prior):
         else:
             words, self._source = unfiltered_words("model", vocabulary), "model"
         self.words = frozenset(words)
-        self.start = start if isinstance(start, str) else dict(start)
+        self.start = start if isinstance(start, str) else align_prompts(start, _keys(start))
         self.max_words = max_words
 
     def prompt_nats(self, text: str, class_name: str) -> float:
@@ -46,16 +52,16 @@ class UniformPrior(Prior):
             raise ValueError(f"The prompt {text!r} adds over max_words = {self.max_words} words.")
         return math.log(self.max_words + 1) + len(added) * math.log(len(self.words))
 
-    def quote_words(self, words: Sequence[str], device: torch.device) -> QuoteWords:
-        """Every word that the prior has costs the same, so one of them is priced for all."""
-        surcharges = torch.tensor([0.0 if w in self.words else math.inf for w in words]).to(device)
+    def word_nats(self, words: Sequence[str], device: torch.device) -> NatsAfter:
+        """All words that the prior has are equally likely, so one stands for all."""
+        impossible = torch.tensor([0.0 if w in self.words else math.inf for w in words]).to(device)
         any_word = min(self.words)
 
-        def quote(prompt: str, class_name: str) -> Quote:
+        def after(prompt: str, class_name: str) -> WordNats:
             nats = self.nats_or_infinity(append_word(prompt, any_word), class_name)
-            return Quote.known(surcharges + nats)
+            return WordNats.known(impossible + nats)
 
-        return quote
+        return after
 
     def describe(self) -> str:
         start = describe_start(self.start)
@@ -76,11 +82,11 @@ class UniformPrior(Prior):
 
 def words_after(start: Prompts, text: str, class_name: str, known: frozenset[str]) -> list[str]:
     """The words that follow the class's start in `text`. Any other text is a ValueError."""
-    opening = _opening(start, class_name)
-    lead = f"{opening} " if opening else ""
-    if text != opening and not text.startswith(lead):
-        raise ValueError(f"This prior only has prompts that begin {opening!r}, not {text!r}.")
-    added = [] if text == opening else text.removeprefix(lead).split(" ")
+    first = _start_of(start, class_name)
+    lead = f"{first} " if first else ""
+    if text != first and not text.startswith(lead):
+        raise ValueError(f"This prior only has prompts that begin {first!r}, not {text!r}.")
+    added = [] if text == first else text.removeprefix(lead).split(" ")
     if unknown := [word for word in added if word not in known]:
         raise ValueError(f"The prompt {text!r} holds {unknown}, outside the prior's vocabulary.")
     return added
@@ -90,7 +96,13 @@ def describe_start(start: Prompts) -> str:
     return f"“{start}”" if isinstance(start, str) else "each class's own starting prompt"
 
 
-def _opening(start: Prompts, class_name: str) -> str:
+def _keys(start: Prompts) -> list[str]:
+    if not isinstance(start, Mapping):
+        raise TypeError(f"start must be one template or {{class name: text}}, not {start!r}.")
+    return list(start)
+
+
+def _start_of(start: Any, class_name: str) -> str:
     if isinstance(start, str):
         return fill(start, class_name)
     if class_name in start:

@@ -1,28 +1,30 @@
-"""The talk's Algorithm 1: grow each class's prompt by the best word, one class at a time."""
+"""`greedy_search`: choose Algorithm 1's parts, record its steps, and resume from a record."""
 
-import hashlib
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 from tqdm.auto import tqdm
 
+from promptlib._files import PathLike
 from promptlib._provenance import provenance
 from promptlib._runtime import full_precision
-from promptlib.choices import choices_nats, required_choices
-from promptlib.classifier import prompt_weights
+from promptlib.choices import choice_nats
 from promptlib.features.sample import Features
 from promptlib.models import Model
 from promptlib.priors import Prior
 from promptlib.prompts import Prompts, align_prompts
-from promptlib.search.objective import BoundObjective
-from promptlib.search.run import SearchRun, Step
-from promptlib.search.scoreboard import Scoreboard
-from promptlib.search.step import Stepper
+from promptlib.search.algorithm1 import algorithm_1, random_turns
+from promptlib.search.candidates import Candidates
+from promptlib.search.counting import way_to_count
+from promptlib.search.margins import Margins
+from promptlib.search.objective import BoundObjective, Objective
+from promptlib.search.run import SearchRun, Step, check_same_settings, search_settings
 from promptlib.vocabulary import NextWords, list_words
 
 
+@full_precision()
 def greedy_search(
     model: Model,
     train: Features,
@@ -36,81 +38,75 @@ def greedy_search(
     delta: float = 0.01,
     inequality: str = "occam",
     resume: SearchRun | None = None,
+    checkpoint: PathLike | None = None,
     progress: bool = True,
 ) -> SearchRun:
     """Append `length` words to each class's prompt, to minimise the training errors.
 
-    Each round visits the classes in the next `numpy.random.default_rng(seed).permutation`. A visit
-    appends the word that gives the fewest errors, the first in the vocabulary among equals.
+    A step appends the word that gives the fewest errors, the first in the vocabulary among equals.
+    An interrupt returns the finished steps with a warning, and `run.finished` is then False.
 
+    :param model: the model that made the features.
+    :param train: the training sample.
+    :param length: the number of rounds, in each of which every class takes one step.
+    :param seed: each round's order is the next `numpy.random.default_rng(seed).permutation`.
     :param start: the prompts to begin from, as a dict or a template. By default, the class names.
     :param vocabulary: "model", "english-words", a list of words, or a function of (prompt,
         class name) such as `LanguageModelPrior.likely_words`.
-    :param screen: guess each word's errors, and count exactly only for a shortlist. With False
+    :param screen: estimate each word's errors, and count exactly only for a shortlist. With False
         every word is counted, which is Algorithm 1. (CUDA counts in half precision, then recounts
         the best few.) A function's words are never screened.
-    :param prior: minimise the bound (`inequality` at `delta`) instead, and append a word only if it
-        lowers that. This is structural risk minimisation.
+    :param prior: minimise the bound under this prior instead, and append a word only if it lowers
+        that. This is structural risk minimisation.
+    :param delta: that bound's δ.
+    :param inequality: that bound's name, as for `certify`.
     :param resume: an interrupted or shorter run with the same settings, to go on from.
+    :param checkpoint: a file in which the run is saved after each step. If it exists, the search
+        goes on from it, so the same call resumes after a kill.
+    :param progress: show a progress bar.
 
-    An interrupt returns the finished steps with a warning, and `run.finished` is then False.
+    >>> run = pl.greedy_search(model, train, length=1, vocabulary=["small", "red"])
+    >>> len(run.history), run.prompts["cat"] in ("cat small", "cat red")
+    (10, True)
     """
     if not isinstance(length, int | np.integer) or length < 0:
         raise ValueError(f"length must be a whole number of words, at least 0, not {length!r}.")
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise ValueError(f"seed must be a whole number, at least 0, not {seed!r}.")
-    names = train.class_names
-    words = vocabulary if callable(vocabulary) else list_words(vocabulary, model)
-    settings = {
-        "model": model.name,
-        "model_revision": model.revision,
-        "dataset": train.dataset,
-        "m": len(train),
-        "fingerprint": train.fingerprint(),
-        "length": int(length),
-        "seed": int(seed),
-        "vocabulary": _describe(vocabulary, words),
-        "screen": screen,
-        "objective": None,
-    }
-    if prior:
-        settings["objective"] = dict(inequality=inequality, delta=delta, prior=prior.settings())
-    run = SearchRun(align_prompts(start, names), settings, provenance(model.device))
-    if resume is not None:
-        run.history = _steps_to_keep(resume, run)
-
     train.check_model(model)
+    words = vocabulary if callable(vocabulary) else list_words(vocabulary, model)
+    settings = search_settings(model, train, vocabulary, words, seed)
+    settings |= {"length": int(length), "screen": bool(screen), "objective": None}
+    run = SearchRun(align_prompts(start, train.class_names), settings, provenance(model.device))
+    if prior:
+        bound = {"inequality": inequality, "delta": float(delta), "prior": prior.settings()}
+        settings["objective"] = bound
+    total = int(length) * len(run.start)
+    saved = checkpoint and Path(checkpoint).expanduser().exists() and SearchRun.load(checkpoint)
+    for earlier in filter(None, [resume, saved]):
+        comparable = earlier.settings | {"length": int(length), "start": earlier.start}
+        check_same_settings(comparable, settings | {"start": run.start})
+        run.history = max(run.history, earlier.history[:total], key=len)
     if run.finished:
         return run
 
-    turns = list(_turns(len(names), length, seed))
-    prompts = run.prompts
-    bar = tqdm(
-        total=len(turns),
-        initial=len(run.history),
-        desc="Searching",
-        unit="step",
-        disable=not progress,
-    )
+    objective = Objective()
+    if prior:
+        nats = choice_nats(model, train)
+        objective = BoundObjective(prior, run.prompts, len(train), delta, inequality, nats)
+    done = len(run.history)
+    bar = tqdm(total=total, initial=done, desc="Searching", unit="step", disable=not progress)
     try:
-        with bar, full_precision():
-            weights = prompt_weights(prompts, model, train).float().to(model.device)
-            objective = None
-            if prior:
-                owed = choices_nats(required_choices(model, train))
-                objective = BoundObjective(prior, prompts, len(train), delta, inequality, owed)
-            stepper = Stepper(model, Scoreboard(train, weights), words, screen, objective)
-            for round_number, k in turns[len(run.history) :]:
-                word, errors = stepper.step(k, names[k], run.prompts[names[k]])
-                priced = (objective.kl, objective.bound(errors)) if objective else ()
-                run.history.append(Step(round_number, names[k], word, errors, *priced))
-                bar.set_postfix_str(f"train error {errors / len(train):.4f}", refresh=False)
+        with bar:
+            for step in _remaining_steps(run, model, train, words, objective):
+                run.history.append(step)
+                if checkpoint:
+                    run.save(checkpoint)
+                bar.set_postfix_str(f"train error {step.errors / len(train):.4f}", refresh=False)
                 bar.update()
     except KeyboardInterrupt:
         warnings.warn(
-            f"Interrupted after {len(run.history)} of {len(turns)} steps. "
+            f"Interrupted after {len(run.history)} of {total} steps. "
             "To go on, pass the returned run as resume=.",
-            stacklevel=2,
+            stacklevel=3,
         )
     except ValueError as error:
         if run.history:
@@ -120,28 +116,26 @@ def greedy_search(
     return run
 
 
-def _turns(classes: int, length: int, seed: int) -> Iterator[tuple[int, int]]:
-    generator = np.random.default_rng(seed)
-    for round_number in range(1, length + 1):
-        for k in generator.permutation(classes).tolist():
-            yield round_number, k
+def _remaining_steps(
+    run: SearchRun,
+    model: Model,
+    train: Features,
+    words: list[str] | NextWords,
+    objective: Objective,
+) -> Iterator[Step]:
+    turns = random_turns(len(run.start), run.settings["length"], run.settings["seed"])
+    margins = Margins(run.start, model, train)
+    errors = margins.errors()
+    # Replaying the steps, where scoring afresh would round otherwise, makes a resumed run exact.
+    for number, (step, (_, k)) in enumerate(zip(run.history, turns, strict=False), 1):
+        margins.remove_class(k)
+        margins.set_class(k, run.prompts_after(number)[step.class_name])
+        errors = step.errors
 
+    fixed = None if callable(words) else Candidates(model, words)
 
-def _describe(vocabulary: Any, words: list[str] | NextWords) -> dict[str, Any]:
-    if callable(words):
-        function = getattr(words, "func", words)  # see through functools.partial
-        return {"name": getattr(function, "__qualname__", type(function).__name__)}
-    return {
-        "name": vocabulary if isinstance(vocabulary, str) else "list",
-        "size": len(words),
-        "sha256": hashlib.sha256(" ".join(words).encode()).hexdigest(),
-    }
+    def vocabulary(prompt: str, name: str) -> Candidates:
+        return fixed or Candidates(model, list_words(words(prompt, name)))  # type: ignore[operator]
 
-
-def _steps_to_keep(earlier: SearchRun, run: SearchRun) -> list[Step]:
-    differing = [
-        k for k, v in run.settings.items() if k != "length" and earlier.settings.get(k) != v
-    ]
-    if differing or earlier.start != run.start:
-        raise ValueError(f"Cannot resume a run with another {', '.join(differing or ['start'])}.")
-    return earlier.history[: run.settings["length"] * len(run.start)]
+    count_errors = way_to_count(model.device, fixed if run.settings["screen"] else None)
+    return algorithm_1(run.prompts, turns, vocabulary, count_errors, objective, margins, errors)

@@ -1,10 +1,16 @@
 """The record of a search."""
 
+import hashlib
+import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
+
 from promptlib._files import PathLike, read_record, write_record
-from promptlib.vocabulary import append_word
+from promptlib.features.sample import Features
+from promptlib.models import Model
+from promptlib.vocabulary import NextWords, append_word
 
 FORMAT_VERSION = 1
 
@@ -26,7 +32,12 @@ class Step:
 
 @dataclass
 class SearchRun:
-    """Where a search started, each step that it took, and its settings."""
+    """Where a search started, each step that it took, and its settings.
+
+    >>> run = pl.greedy_search(model, train, length=1, vocabulary=["small"])
+    >>> run.history[0].word, run.prompts["cat"], run.finished
+    ('small', 'cat small', True)
+    """
 
     start: dict[str, str]
     settings: dict[str, Any]
@@ -47,11 +58,25 @@ class SearchRun:
         return len(self.history) >= self.settings["length"] * len(self.start)
 
     def prompts_at(self, length: int) -> dict[str, str]:
-        """The prompts after `length` rounds, which a search of that length would have returned."""
+        """The prompts after `length` rounds, which a search of that length would have returned.
+
+        :param length: from 0 to the number of finished rounds.
+
+        >>> run = pl.greedy_search(model, train, length=2, vocabulary=["small"])
+        >>> run.prompts_at(1)["cat"]
+        'cat small'
+        """
         return self.prompts_after(length * len(self.start))
 
     def prompts_after(self, steps: int) -> dict[str, str]:
-        """The prompts after the first `steps` steps."""
+        """The prompts after the first `steps` steps.
+
+        :param steps: from 0 to the length of `history`.
+
+        >>> run = pl.greedy_search(model, train, length=2, vocabulary=["small"])
+        >>> run.prompts_after(0)["cat"]
+        'cat'
+        """
         if not 0 <= steps <= len(self.history):
             raise ValueError(f"This run has {len(self.history)} steps, and you asked for {steps}.")
         prompts = dict(self.start)
@@ -61,15 +86,61 @@ class SearchRun:
         return prompts
 
     def save(self, path: PathLike) -> None:
-        """Write the run as versioned JSON. The final prompts are there for people to read."""
+        """Write the run as versioned JSON. The final prompts are there for people to read.
+
+        :param path: the file.
+
+        >>> pl.greedy_search(model, train, length=0).save("run.json")
+        """
         write_record(path, "run", FORMAT_VERSION, {"prompts": self.prompts, **asdict(self)})
 
     @classmethod
     def load(cls, path: PathLike) -> "SearchRun":
-        """Read what `save` wrote."""
+        """Read what `save` wrote.
+
+        :param path: the file.
+
+        >>> pl.greedy_search(model, train, length=0).save("run.json")
+        >>> pl.SearchRun.load("run.json")
+        <SearchRun: 0 steps over 10 classes>
+        """
         record = read_record(path, "run", FORMAT_VERSION)
         try:
             history = [Step(**step) for step in record["history"]]
             return cls(record["start"], record["settings"], record["provenance"], history)
         except (KeyError, TypeError) as error:
             raise ValueError(f"{path} is not a whole run record: {error!r}") from error
+
+
+def search_settings(
+    model: Model, train: Features, vocabulary: Any, words: list[str] | NextWords, seed: int
+) -> dict[str, Any]:
+    """What every search records, so that it is resumed only with the same."""
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise ValueError(f"seed must be a whole number, at least 0, not {seed!r}.")
+    if callable(words):
+        function = getattr(words, "func", words)  # see through functools.partial
+        described: dict[str, Any] = {
+            "name": getattr(function, "__qualname__", type(function).__name__)
+        }
+    else:
+        described = {
+            "name": vocabulary if isinstance(vocabulary, str) else "list",
+            "size": len(words),
+            "sha256": hashlib.sha256(" ".join(words).encode()).hexdigest(),
+        }
+    return {
+        "model": model.name,
+        "model_revision": model.revision,
+        "dataset": train.dataset,
+        "m": len(train),
+        "fingerprint": train.fingerprint(),
+        "seed": int(seed),
+        "vocabulary": described,
+    }
+
+
+def check_same_settings(earlier: dict[str, Any], now: dict[str, Any]) -> None:
+    earlier, now = json.loads(json.dumps([earlier, now], default=repr))  # as a file holds them
+    if differing := [name for name in now if earlier.get(name) != now[name]]:
+        raise ValueError(f"Cannot resume a run with another {', '.join(differing)}.")

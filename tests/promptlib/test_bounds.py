@@ -2,10 +2,14 @@ import csv
 import math
 import subprocess
 import sys
+from decimal import Decimal
+from fractions import Fraction
+from functools import partial
 
 import mpmath
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom
@@ -143,3 +147,38 @@ def test_coverage_after_selection_among_many_hypotheses():
         assert failure_share(lambda k, bound=bound: bound(k / m, kl, m, delta)) <= delta
     assert failure_share(lambda k: bounds.hoeffding(k / m, m, delta)) > 0.9
     assert failure_share(lambda k: bounds.occam(k, 0, m, delta)) > 0.9
+
+
+@pytest.mark.parametrize(
+    "kind", [np.float16, np.float32, np.uint16, np.int16, Fraction, Decimal, torch.tensor]
+)
+def test_the_type_of_a_number_changes_nothing(kind):
+    assert bounds.mcallester(0.059, kind(320), 50000, 0.01) == pytest.approx(0.1169, abs=5e-5)
+    for function, arguments in [
+        (bounds.hoeffding, (0.25, 2000, 0.125)),
+        (bounds.finite_class, (0.25, 320, 2000, 0.125)),
+        (bounds.mcallester, (0.25, 320, 30720, 0.125)),
+        (bounds.pac_bayes_kl, (0.25, 320, 2000, 0.125)),
+        (bounds.occam, (100, 1000, 2000, 0.125)),
+        (partial(bounds.by_name, "mcallester"), (100, 320, 2000, 0.125)),
+        (bounds.binary_kl, (0.25, 0.375)),
+        (bounds.kl_inverse, (0.25, 0.125)),
+        (bounds.examples_needed, (0.125, 320, 0.25, 0.125)),
+    ]:
+        found = function(*(kind(x) if kind(x) == x else x for x in arguments))
+        assert type(found) in (float, int) and found == function(*arguments)
+
+
+@pytest.mark.parametrize("percent", [0, 7, 20])
+@pytest.mark.parametrize(("kl", "target"), [(0, 0.3), (12.5, 0.35), (600, 0.9)])
+def test_examples_needed_is_the_smallest_sample_that_certifies_the_target(percent, kl, target):
+    m = np.arange(1, 3000)
+    enough = binom.logcdf(-(-percent * m // 100), m, target) < math.log(0.01) - kl
+    needed = bounds.examples_needed(percent / 100, kl, target, 0.01)
+    assert needed == m[enough][0]
+    assert bounds.occam(-(-percent * needed // 100), kl, needed, 0.01) <= target
+
+
+def test_no_sample_certifies_less_than_its_training_error():
+    with pytest.raises(ValueError, match="above the training error"):
+        bounds.examples_needed(0.1, 0, 0.1, 0.01)

@@ -1,72 +1,88 @@
-"""A GPU must give the CPU's answers. Random weights, so that nothing needs downloading."""
+"""A GPU must give the CPU's answers. Random weights, so that nothing needs downloading.
+
+Every test also runs with the CPU in the GPU's place, half precision included, so none can rot.
+"""
 
 import copy
-import dataclasses
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
-from toys import (
-    WORDS,
-    clusters,
-    count_errors,
-    noise_image,
-    random_clip,
-    reference_search,
-    small_clip,
-)
+from toys import WORDS, clusters, count_errors, noise_image, reference_search, small_clip
 
 import promptlib as pl
-from promptlib.classifier import prompt_weights
-from promptlib.models import bridged
-from promptlib.search.objective import BoundObjective
-from promptlib.search.scoreboard import Scoreboard
-from promptlib.search.step import Stepper
+from promptlib._hub import Pinned
+from promptlib.models import MODELS, bridged, fast_layers
+from promptlib.search import counting, greedy
+from promptlib.search.candidates import Candidates
+from promptlib.search.margins import Margins
+from promptlib.search.objective import BoundObjective, Objective
 
-pytestmark = [
-    pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"),
-    pytest.mark.usefixtures("empty_cache"),
-]
+pytestmark = pytest.mark.usefixtures("empty_cache")
+NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_CUDA)])
+def device(request, monkeypatch):
+    if request.param == "cpu":
+        monkeypatch.setattr(fast_layers, "OneDnnLinear", torch.nn.Linear)  # which autocast knows
+        monkeypatch.setattr(counting, "half_precision", lambda _: torch.autocast("cpu", torch.half))
+    return request.param
+
+
+@contextmanager
+def waiting_is_an_error(device):
+    if device == "cuda":
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        if device == "cuda":
+            torch.cuda.set_sync_debug_mode("default")
 
 
 @pytest.fixture
 def random_bridged(tmp_path, monkeypatch):
-    """A function of (name, device): the real architectures, with random weights."""
+    """A function of (name, device): the real architectures, with fewer layers."""
     import timm
     import transformers as hf
 
     torch.manual_seed(0)
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "cat", "dog", "eel", "object", *WORDS]
     vocabulary = {token: row for row, token in enumerate(tokens)}
-    hf.BertTokenizer(vocab=vocabulary).save_pretrained(tmp_path / "text")
-    shape = hf.BertConfig(vocab_size=len(tokens), hidden_size=384, num_hidden_layers=6)
-    hf.BertModel(shape).save_pretrained(tmp_path / "text")
-    hf.ViTForImageClassification(hf.ViTConfig(num_labels=1000)).save_pretrained(tmp_path / "vit")
-    resnet = timm.create_model("resnet50")
-    save_file({"embeddings": torch.randn(1000, 384) / 384**0.5}, tmp_path / "descriptions")
-    monkeypatch.setattr(bridged, "TEXT_ENCODER", str(tmp_path / "text"))
+    hf.BertTokenizer(vocab=vocabulary).save_pretrained(tmp_path / "all-MiniLM-L6-v2")
+    shape = {"hidden_size": 48, "intermediate_size": 96, "num_hidden_layers": 2}
+    text = hf.BertModel(hf.BertConfig(vocab_size=len(tokens), **shape))
+    text.save_pretrained(tmp_path / "all-MiniLM-L6-v2")
+    vit = hf.ViTForImageClassification(hf.ViTConfig(num_labels=1000, **shape))
+    vit.save_pretrained(tmp_path / "vit-base-patch16-224")
+    resnet = timm.create_model("resnet10t")
+    save_file({"embeddings": torch.randn(1000, 48) / 48**0.5}, tmp_path / "descriptions")
     monkeypatch.setattr(bridged, "DESCRIPTIONS_FILE", tmp_path / "descriptions")
     monkeypatch.setattr(timm, "create_model", lambda *_, **__: copy.deepcopy(resnet))
-    vit = dataclasses.replace(bridged.BACKBONES["vit-b16"], repository=str(tmp_path / "vit"))
-    monkeypatch.setitem(bridged.BACKBONES, "vit-b16", vit)
-    return bridged.BridgedModel
+    monkeypatch.setattr(Pinned, "is_copied_in", lambda *_: True)
+    return lambda name, device: pl.load_model(name, weights=tmp_path, device=device)
 
 
-@pytest.fixture(params=["clip", "resnet50", "vit-b16"])
-def pair(request):
-    """One model on the CPU and on the GPU."""
-    if request.param == "clip":
-        return random_clip(device="cpu"), random_clip(device="cuda")
-    load = request.getfixturevalue("random_bridged")
-    return load(request.param, "cpu"), load(request.param, None)
+@pytest.fixture(params=["open_clip", "siglip", "clip", "resnet50", "vit-b16"])
+def pair(request, device):
+    """One model on the CPU and on the device."""
+    if request.param == "open_clip":
+        return small_clip(), small_clip(device)
+    if request.param in MODELS:
+        load = request.getfixturevalue("random_bridged")
+        return load(request.param, "cpu"), load(request.param, device)
+    name = f"transformers:{request.getfixturevalue('tiny_folders')[request.param]}"
+    return pl.load_model(name, device="cpu"), pl.load_model(name, device=device)
 
 
-def test_encoders_and_certificates_agree(pair):
+def test_encoders_and_certificates_agree(pair, device):
     cpu, gpu = pair
     images, texts = [noise_image(0), noise_image(1)], ["cat abc", "dog"]
-    assert gpu.device.type == "cuda"
-    with torch.autocast("cuda"):  # a caller's shortcuts must not reach a certificate
+    assert gpu.device.type == device
+    with torch.autocast(device):  # a caller's shortcuts must not reach a certificate
         found = torch.cat([gpu.encode_images(images), gpu.encode_text(texts)]).cpu()
         train, prior = clusters(cpu, m=2000), pl.UniformPrior(WORDS)
         assert pl.certify("{} abc", gpu, train, prior) == pl.certify("{} abc", cpu, train, prior)
@@ -75,57 +91,54 @@ def test_encoders_and_certificates_agree(pair):
 
 
 @pytest.mark.parametrize("screen", [False, True])
-@pytest.mark.parametrize("priced", [False, True])
-def test_a_step_never_waits_for_the_cpu_and_counts_right(pair, screen, priced):
+@pytest.mark.parametrize("with_prior", [False, True])
+def test_counting_never_waits_for_the_cpu_and_is_right(pair, device, screen, with_prior):
     cpu, gpu = pair
     train = clusters(cpu, m=5000, noise=0.1)
-    board = Scoreboard(train, prompt_weights("{}", gpu, train).float().cuda())
-    start = {name: name for name in train.class_names}
-    objective = BoundObjective(pl.UniformPrior(WORDS), start, len(train), 0.01, "occam", 0)
-    stepper = Stepper(gpu, board, WORDS, screen, objective if priced else None)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        rows, counts, _ = stepper.finalists(1, "dog", "dog")
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
+    margins, candidates, objective = Margins("{}", gpu, train), Candidates(gpu, WORDS), Objective()
+    if with_prior:
+        start = {name: name for name in train.class_names}
+        objective = BoundObjective(pl.UniformPrior(WORDS), start, len(train), 0.01, "occam", 0)
+    count = counting.way_to_count(torch.device("cuda"), candidates if screen else None)
+    penalty = objective.penalty(candidates, "dog", "dog", margins.errors())
+    # transformers' CLIP looks at its input to build a causal mask, and that is a wait.
+    with waiting_is_an_error("cpu" if gpu.name.endswith("/clip") else device):
+        rows, counts = count(candidates, "dog", margins.remove_class(1), penalty)
+    assert len(rows) == 192
     row, errors = int(rows[counts.argmin()]), int(counts.min())
     prompts = {"cat": "cat", "dog": f"dog {WORDS[row]}", "eel": "eel"}
     assert abs(errors - count_errors(cpu, train, prompts)) <= 2  # margins within rounding of a tie
 
 
-def test_exact_search_picks_what_the_reference_loop_picks():
-    cpu, gpu = small_clip(), small_clip("cuda")
+def test_half_precision_with_a_recount_picks_what_the_reference_loop_picks(device, monkeypatch):
+    monkeypatch.setattr(greedy, "way_to_count", lambda *_: counting.count_all_in_half_precision)
+    cpu, gpu = small_clip(), small_clip(device)
     train, words = clusters(cpu, noise=0.2), WORDS[:300]
     run = pl.greedy_search(gpu, train, 2, vocabulary=words, screen=False, progress=False)
     assert run.prompts == reference_search(cpu, train, words, 2, 0)
 
 
-def test_search_with_a_prior_agrees():
+def test_search_with_a_prior_agrees(device):
     train, prior = clusters(small_clip(), m=3000, noise=0.2), pl.UniformPrior(WORDS)
     on_cpu, on_gpu = (
-        pl.greedy_search(
-            small_clip(device), train, 2, vocabulary=WORDS, prior=prior, progress=False
-        )
-        for device in ("cpu", "cuda")
+        pl.greedy_search(small_clip(place), train, 2, vocabulary=WORDS, prior=prior, progress=False)
+        for place in ("cpu", device)
     )
     assert on_gpu.prompts == on_cpu.prompts != on_cpu.start
 
 
-def test_language_model_prices_agree(tiny_language_model):
-    cpu, gpu = (pl.LanguageModelPrior(tiny_language_model, device=d) for d in ("cpu", "cuda"))
+def test_language_model_nats_agree(tiny_language_model, device):
+    cpu, gpu = (pl.LanguageModelPrior(tiny_language_model, device=d) for d in ("cpu", device))
     words = ["a", "ab", "bab"]
     expected = [cpu.prompt_nats(f"b {word}", "x") for word in words]
     np.testing.assert_allclose(gpu.candidate_nats("b", words, "x"), expected, atol=1e-4)
     assert gpu.nats({"x": "b a"}) == pytest.approx(expected[0], abs=1e-4)
 
 
-def test_a_language_model_quotes_words_without_waiting_for_the_cpu(tiny_language_model):
-    prior, words = pl.LanguageModelPrior(tiny_language_model, device="cuda"), ["a", "ab", "bab"]
-    quote, rows = prior.quote_words(words, prior.device), torch.arange(3, device="cuda")
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        prices = quote("b", "x").exact(rows)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
+def test_a_language_model_scores_words_without_waiting_for_the_cpu(tiny_language_model, device):
+    prior, words = pl.LanguageModelPrior(tiny_language_model, device=device), ["a", "ab", "bab"]
+    after, rows = prior.word_nats(words, prior.device), torch.arange(3, device=device)
+    with waiting_is_an_error(device):
+        nats = after("b", "x").exact(rows)
     expected = [prior.prompt_nats(f"b {word}", "x") for word in words]
-    np.testing.assert_allclose(prices.cpu(), expected, atol=1e-4)
+    np.testing.assert_allclose(nats.cpu(), expected, atol=1e-4)

@@ -130,3 +130,41 @@ def save_tiny_language_model(folder, masked=False):
     config = (transformers.BertConfig if masked else transformers.LlamaConfig)(**shape)
     transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     return folder
+
+
+def save_tiny_vision_language_model(folder, kind):
+    """A random two-layer "clip" or "siglip" of transformers, with that kind's own tokenizer."""
+    import transformers as hf
+
+    folder.mkdir(parents=True, exist_ok=True)
+    words = ["a", "cat", "dog", "eel", "object", *WORDS]
+    if kind == "clip":
+        letters = "abcdefghijklmnopqrstuvwxyz0123456789-"
+        pieces, merges = [*letters, *(f"{letter}</w>" for letter in letters)], {}
+        for word in (word for word in words if len(word) == 3):
+            merges |= dict.fromkeys([(word[0], word[1]), (word[:2], f"{word[2]}</w>")])
+        pieces += [*map("".join, merges), "<|startoftext|>", "<|endoftext|>"]
+        vocabulary = {piece: number for number, piece in enumerate(pieces)}
+        tokenizer = hf.CLIPTokenizer(vocab=vocabulary, merges=list(merges))
+        processor = hf.CLIPImageProcessorPil(size={"shortest_edge": 32}, crop_size=32)
+    else:
+        from sentencepiece import sentencepiece_model_pb2 as proto
+
+        spec = proto.ModelProto(trainer_spec={"unk_id": 2, "eos_id": 1, "pad_id": 0, "bos_id": -1})
+        spec.normalizer_spec.name = "identity"
+        for piece, piece_type in ("<pad>", 3), ("</s>", 3), ("<unk>", 2):
+            spec.pieces.add(piece=piece, type=piece_type)
+        for piece in [*"▁<>abcdefghijklmnopqrstuvwxyz0123456789", *(f"▁{w}" for w in words)]:
+            spec.pieces.add(piece=piece, score=-1)
+        (folder / "spiece.model").write_bytes(spec.SerializeToString())
+        tokenizer = hf.SiglipTokenizer(str(folder / "spiece.model"), model_max_length=24)
+        processor = hf.SiglipImageProcessorPil(size={"height": 32, "width": 32})
+    shape = dict(hidden_size=32, intermediate_size=64, num_hidden_layers=2, num_attention_heads=2)
+    text = {**shape, "vocab_size": len(tokenizer), "max_position_embeddings": 24}
+    text |= {"eos_token_id": tokenizer.eos_token_id, "bos_token_id": None, "pad_token_id": None}
+    vision = {**shape, "image_size": 32, "patch_size": 16}
+    config = hf.AutoConfig.for_model(kind, text_config=text, vision_config=vision)
+    torch.manual_seed(0)
+    for part in hf.AutoModel.from_config(config), tokenizer, processor:
+        part.save_pretrained(folder)
+    return folder

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import resource
 import sys
 import tempfile
 from collections.abc import Callable
@@ -20,6 +19,8 @@ def isolated(measure: Callable[..., Figures], **settings: Any) -> Figures:
 
 
 def _measure(measure: Callable[..., Figures], settings: dict[str, Any], cache: str) -> Figures:
+    import resource  # Windows has none, and must still be able to import this package
+
     import torch
 
     os.environ["PROMPTLIB_CACHE"] = cache

@@ -7,6 +7,7 @@ from toys import WORDS, ToyModel, clusters, count_errors
 
 import promptlib as pl
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*has no checksums")
 PROMPTS = {"eel": "eel abc", "cat": "cat", "dog": "dog aaa bad"}
 
 
@@ -30,7 +31,7 @@ def edit(path, change):
 
 
 @pytest.mark.parametrize("inequality", pl.bounds.INEQUALITIES)
-def test_certificate_is_the_count_the_price_and_the_inequality(toy, sample, prior, inequality):
+def test_certificate_is_the_count_the_kl_and_the_inequality(toy, sample, prior, inequality):
     cert = pl.certify(PROMPTS, toy, sample, prior, 0.05, inequality=inequality, choices={"x": 3})
     kl = 3 * math.log(16) + 3 * math.log(len(WORDS)) + math.log(3)
     assert (cert.errors, cert.m) == (count_errors(toy, sample, PROMPTS), 300)
@@ -81,7 +82,7 @@ def test_nan_is_refused(toy, sample, prior):
         pl.certify(PROMPTS, toy, sample, prior)
 
 
-def test_cifar10_pays_for_the_bridges_settings_even_when_rebuilt_from_arrays(resnet):
+def test_cifar10_adds_ln_n_for_the_bridges_settings_even_when_rebuilt_from_arrays(resnet):
     train, _ = pl.load_features("cifar10", resnet, n_train=200, n_test=1)
     prior = pl.UniformPrior(["a"], max_words=0)
     from_arrays = pl.Features(train.vectors, train.labels, train.class_names)

@@ -12,8 +12,10 @@ from toys import ROOT, ToyModel, clusters, count_errors
 import promptlib as pl
 from promptlib.features.store import FeatureStore, quantise
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*has no checksums")
 PROMPTS = {"cat": "a", "dog": "b", "eel": "a b"}
 MALFORMED = [None, True, -1, 1.5, 10**400, math.nan, "", [], [[]], {"x": {}}]
+RECOMPUTED = {"by_class", "subset", "relabelled", "source_checked"}
 VERSION_1 = ROOT / "tests" / "data" / "version1"
 
 
@@ -44,7 +46,10 @@ def places(value, route=()):
 def changes(text):
     """(route, document) for each value removed, nudged, or swapped for a malformed one."""
     for route in places(json.loads(text)):
-        if route[0] in ("format", "version", "checksums") or route[-1] == "description":
+        if (
+            route[0] in ("format", "version", "checksums", "assumptions")
+            or route[-1] == "description"
+        ):
             continue
         for new in ["remove", "nudge", *MALFORMED]:
             record = parent = json.loads(text)
@@ -68,12 +73,14 @@ def test_a_change_to_any_value_is_caught_and_named(toy, sample, priors, path, ki
     assert pl.verify(path, sample, model=toy) == cert
     tried = 0
     for route, record in changes(path.read_text("utf-8")):
+        if route == ("by_class",) and "by_class" not in record:
+            continue  # as in version 1. verify counts them again.
         path.write_text(json.dumps(record))
         with pytest.raises(ValueError) as caught:
             pl.verify(path, sample, model=toy, prior=priors[kind])
         name = ".".join(map(str, route[:2]))
         named = getattr(caught.value, "field", None)
-        assert name in named if named else f"field {name!r}" in str(caught.value)
+        assert name in named or route == ("by_class",) if named else f"'{name}" in str(caught.value)
         tried += 1
     assert tried > 250
 
@@ -92,12 +99,13 @@ def test_without_checksums_no_change_lowers_the_verified_bound(toy, sample, prio
             verified = pl.verify(path, sample, model=toy, prior=prior)
         except ValueError:
             continue
-        assert verified == cert
+        assert replace(verified, data=cert.data) == cert  # a caveat may be added, and none lost
+        assert verified.data["source_checked"] is False
         passed.add(route[-1])
-    assert passed <= {"dataset", "split", "vectors", "name"}  # none bears on this claim
+    assert passed <= {"dataset", "split", "vectors", "name", "revision", *RECOMPUTED}
 
 
-def test_a_prompt_with_the_same_count_and_price_is_still_a_change(toy, sample, path):
+def test_a_prompt_with_the_same_count_and_kl_is_still_a_change(toy, sample, path):
     prior = pl.UniformPrior(["a", "A", "b"], start="")
     pl.certify(PROMPTS, toy, sample, prior).save(path)
     path.write_text(path.read_text("utf-8").replace('"cat": "a"', '"cat": "A"'))
@@ -141,7 +149,7 @@ def test_images_embedded_again_verify_at_the_higher_bound(toy, priors, two_machi
     assert pl.verify(path, fewer, model=toy).bound == high.bound
     low.save(path)
     with pytest.warns(UserWarning, match="only the higher bound is verified"):
-        assert pl.verify(path, more, model=toy) == high
+        assert replace(pl.verify(path, more, model=toy), by_class=high.by_class) == high
 
 
 def test_the_allowance_for_rounding_cannot_be_spent(toy, priors, two_machines, path):

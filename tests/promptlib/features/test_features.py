@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from toys import ToyModel
@@ -7,6 +8,7 @@ import promptlib as pl
 from promptlib.features.benchmarks import BUNDLED
 from promptlib.features.store import FeatureStore
 from promptlib.images.benchmarks import BENCHMARKS
+from promptlib.search.word_embeddings import BUNDLED_WORDS
 
 
 @pytest.mark.parametrize(
@@ -50,10 +52,10 @@ def test_repeated_rows_are_kept_and_counted():
         ([[1, 0], [np.nan, 1]], [0, 1], "ab", "Row 1"),
         ([[0, 0], [1, 1]], [0, 1], "ab", "Row 0"),
         ([1, 2], [0, 1], "ab", "shape"),
-        ([[1, 0]], [0, 1], "ab", "one a row"),
+        ([[1, 0]], [0, 1], "ab", "one per row"),
         ([[1, 0]], [2], "ab", "0 to 1"),
         ([[1, 0]], [0.5], "ab", "whole"),
-        ([[1, 0]], ["a"], "ab", "numbers"),
+        ([[1, 0]], ["c"], "ab", "not among class_names"),
         (torch.tensor([[1j, 1]]), [0], "ab", "real numbers"),
         ([torch.ones(2, 2), torch.ones(1, 2)], [0, 1, 0], "ab", "torch.cat"),
         ([[1, 0]], [0], "aa", "more than once"),
@@ -97,9 +99,70 @@ def test_pixel_hashes_find_the_known_repeats(resnet, dataset, repeats, leaks):
     assert (len(train) - len(set(train)), np.isin(test, train).sum()) == (repeats, leaks)
 
 
-def test_the_bundle_will_fit_in_90_mb_when_complete(resnet):
-    assert sum(file.stat().st_size for file in BUNDLED.rglob("*.*")) <= 90e6
-    files = (BUNDLED / "cifar10" / "resnet50").rglob("*.*")
-    rows = sum(map(len, pl.load_features("cifar10", resnet)))
-    assert rows == 60_000
-    assert sum(file.stat().st_size for file in files) / rows * (3 * 60_000 + 27_000) <= 90e6
+def test_the_bundle_will_fit_in_240_mb_when_complete():
+    def size(folder):
+        return sum(file.stat().st_size for file in folder.rglob("*.safetensors"))
+
+    per_entry = size(BUNDLED / "cifar10" / "resnet50") / (60_000 * 384)
+    entries = 147_000 * (384 + 768) + 120_000 * 384  # all three sets twice, and both CIFARs again
+    assert size(BUNDLED) <= per_entry * entries <= 240e6 - size(BUNDLED_WORDS)
+
+
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("ids", [None, np.arange(300, dtype=np.uint64)])
+@pytest.mark.parametrize("rescaled", [False, True])
+def test_copies_are_repeats_whatever_their_ids_or_scale(kind, ids, rescaled):
+    generator = np.random.default_rng(0)
+    rows = np.tile(generator.normal(size=(30, 12)).astype(kind), (10, 1))
+    rows *= generator.uniform(0.5, 9, (300, 1)).astype(kind) if rescaled else kind(1)
+    with pytest.warns(UserWarning, match="270 of the 300"):
+        features = pl.Features(rows, np.arange(300) % 2, ["a", "b"], ids=ids)
+    assert (features.repeats(), features[:60].repeats(), len(features.distinct())) == (270, 30, 30)
+    first, second = features.split(0.4)
+    assert (len(first), len(first.distinct()), len(second.distinct())) == (120, 12, 18)
+
+
+def test_distinct_real_images_are_no_repeats(resnet):
+    train, _ = pl.load_features("cifar10", resnet, n_test=1)
+    assert pl.Features(train.vectors, train.labels, train.class_names).repeats() == 0
+
+
+def test_a_split_is_seeded_disjoint_and_still_has_its_name(resnet):
+    train, _ = pl.load_features("cifar10", resnet, n_train=1000, n_test=1)
+    first, second = train.split(0.3, seed=1)
+    assert (len(first), len(second)) == (300, 700) and not (first.subset or second.subset)
+    assert {*first.ids, *second.ids} == set(train.ids)
+    assert train[::-1].split(0.3, seed=1)[0].fingerprint() == first.fingerprint()
+    assert train.split(0.3, seed=2)[0].fingerprint() != first.fingerprint()
+    assert train.split == f"{first.split}" == "train"
+    with pytest.raises(ValueError, match="empty"):
+        train.split(80)
+
+
+def test_sources_follow_their_rows(sample):
+    part = sample[sample.labels == 1][::-2]
+    assert sample.vectors[part.sources].equal(part.vectors) and len(part) > 10
+
+
+def test_data_frames_and_text_labels():
+    frame = pd.DataFrame({"x": [3, 0, 1], "y": [4.0, 1, 0], "kind": ["dog", "cat", "dog"]})
+    expected = pl.Features([[3, 4], [0, 1], [1, 0]], [1, 0, 1], ["cat", "dog"])
+    lists = pd.DataFrame({"embedding": frame[["x", "y"]].values.tolist(), "kind": frame.kind})
+    for features in [
+        pl.Features(frame, "kind"),
+        pl.Features(frame.convert_dtypes(), "kind"),
+        pl.Features(frame[["x", "y"]], frame.kind.astype("category"), ["cat", "dog"]),
+        pl.Features(lists, "kind"),
+        pl.Features(lists.embedding, frame.kind.to_numpy()),
+    ]:
+        assert features.fingerprint() == expected.fingerprint()
+    assert pl.Features(frame, "kind", ["dog", "cat"]).labels.tolist() == [0, 1, 0]
+    for vectors, labels, cause in [
+        (frame, frame.kind, r"\['kind'\] do not hold numbers"),
+        (frame, "label", "no column 'label'"),
+        (frame[["x", "y"]], frame.kind[::-1], "different indexes"),
+        (frame[["x", "y"]], ["dog", None, "cat"], r"\[None\] are not among"),
+        (frame[["x", "y"]], [0, 1, 0], "class_names"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            pl.Features(vectors, labels)

@@ -164,9 +164,9 @@ def test_a_searchs_quotes_are_the_prices_of_the_whole_strings(smollm, prompt, ki
     priors = {"uniform": uniform, "language": language}
     prior = priors.get(kind) or pl.MixturePrior([uniform, language])
     expected = [prior.nats_or_infinity(f"{prompt} {word}".strip(), "cat") for word in words]
-    quote = prior.quote_words(words, torch.device("cpu"))(prompt, "cat")
-    np.testing.assert_allclose(quote.exact(torch.arange(6).flip(0)), expected[::-1], atol=1e-3)
-    assert quote.guess.isinf().tolist() == [price == math.inf for price in expected]
+    nats = prior.word_nats(words, torch.device("cpu"))(prompt, "cat")
+    np.testing.assert_allclose(nats.exact(torch.arange(6).flip(0)), expected[::-1], atol=1e-3)
+    assert nats.estimate.isinf().tolist() == [price == math.inf for price in expected]
 
 
 @pytest.mark.parametrize("alphabetical", [False, True])
@@ -185,11 +185,11 @@ def test_a_bag_of_words_gives_each_length_its_poisson_probability(smollm, alphab
 def test_a_bag_of_words_quotes_the_prices_of_the_whole_strings(alphabetical, prompt):
     prior, words = BagOfWordsPrior(["a", "b", "c"], alphabetical=alphabetical), ["c", "z", "a", "b"]
     expected = [prior.nats_or_infinity(f"{prompt} {word}", "x") for word in words]
-    quote = prior.quote_words(words, torch.device("cpu"))(prompt, "x")
-    np.testing.assert_allclose(quote.guess, expected, rtol=1e-6)
+    nats = prior.word_nats(words, torch.device("cpu"))(prompt, "x")
+    np.testing.assert_allclose(nats.estimate, expected, rtol=1e-6)
 
 
 def test_a_mixture_quotes_a_prompt_that_one_part_refuses(tiny_language_model):
     mixture = pl.MixturePrior([pl.UniformPrior(["a"]), pl.LanguageModelPrior(tiny_language_model)])
-    quote = mixture.quote_words(["a"], torch.device("cpu"))("z", "z")
-    assert float(quote.exact(torch.tensor([0]))) == pytest.approx(math.log(2 * 16))
+    nats = mixture.word_nats(["a"], torch.device("cpu"))("z", "z")
+    assert float(nats.exact(torch.tensor([0]))) == pytest.approx(math.log(2 * 16))

@@ -1,25 +1,31 @@
 """The search's short cuts: what they hold in memory, what they wait for, and what they find."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 from promptbook.benchmark.random_clip import baseline_errors
+from promptbook.benchmark.timing import repeatable_step
 from torch.utils._python_dispatch import TorchDispatchMode
 from toys import WORDS, clusters, count_errors, random_clip, small_clip
 
 import promptlib as pl
-from promptlib.classifier import prompt_weights
+from promptlib.search import counting
 from promptlib.search.candidates import Candidates
-from promptlib.search.objective import BoundObjective
-from promptlib.search.scoreboard import Scoreboard
-from promptlib.search.step import Stepper
+from promptlib.search.margins import Margins
+from promptlib.search.objective import BoundObjective, Objective
+from promptlib.search.screen import Screen
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 META = torch.device("meta")
 
 
-def board_for(model, train):
-    return Scoreboard(train, prompt_weights("{}", model, train).float())
+def counted(count, candidates, margins, k, prompt, objective=None):
+    """A step up to its choice: the rows that it counts, their errors and their nats."""
+    penalty = (objective or Objective()).penalty(candidates, prompt, prompt, 10)
+    rows, errors = count(candidates, prompt, margins.remove_class(k), penalty)
+    return rows, errors, penalty.nats.exact(rows)
 
 
 @pytest.mark.parametrize("trim", [False, True])
@@ -27,7 +33,7 @@ def test_the_benchmarks_baselines_count_what_the_plain_loop_counts(trim):
     model, words = small_clip(), ["snow", "axolotl", "x-ray"]
     train = clusters(model, noise=0.2)
     tried = [{"cat": f"cat {word}", "dog": "dog", "eel": "eel"} for word in words]
-    found = baseline_errors(model, board_for(model, train), "cat", words, trim)
+    found = baseline_errors(model, Margins("{}", model, train), "cat", words, trim)
     assert found == [count_errors(model, train, prompts) for prompts in tried]
 
 
@@ -54,9 +60,9 @@ def test_no_tensor_of_a_step_holds_candidates_by_examples(toy, screen):
             return result
 
     train = clusters(toy, m=40_000)
-    stepper = Stepper(toy, board_for(toy, train), WORDS, screen, None)
+    step = repeatable_step(toy, train, "{}", WORDS, screen)
     with Watch():
-        stepper.step(0, "cat", "cat")
+        step()
     assert len(train) <= max(sizes) < len(train) * len(WORDS) / 20
 
 
@@ -73,34 +79,39 @@ def without_values(thing):
     return thing
 
 
-@pytest.mark.parametrize("screen", [False, True])
-@pytest.mark.parametrize("priced", [False, True])
-def test_a_step_reads_nothing_back_from_its_device(tiny_language_model, screen, priced):
-    model = small_clip()
+@pytest.mark.parametrize("kind", ["open_clip", "siglip"])
+@pytest.mark.parametrize("count", ["count_all", "count_all_in_half_precision", "count_shortlist"])
+@pytest.mark.parametrize("with_prior", [False, True])
+def test_counting_reads_nothing_back_from_its_device(
+    tiny_language_model, tiny_folders, kind, count, with_prior
+):
+    name = f"transformers:{tiny_folders['siglip']}"
+    model = pl.load_model(name, device="cpu") if kind == "siglip" else small_clip()
     words = ["".join("ab"[int(bit)] for bit in f"{n:b}") for n in range(400)]
-    train, objective = clusters(model, m=9000, names=("a", "b")), None
-    if priced:
+    train, objective = clusters(model, m=9000, names=("a", "b")), Objective()
+    if with_prior:
         parts = [pl.UniformPrior(words), pl.LanguageModelPrior(tiny_language_model, device="cpu")]
         prior = pl.MixturePrior(parts)
         objective = BoundObjective(prior, {"a": "a", "b": "b"}, len(train), 0.01, "occam", 0)
-    stepper = without_values(Stepper(model, board_for(model, train), words, screen, objective))
-    if priced:
-        stepper.quote = prior.quote_words(words, META)
-    finalists = stepper.finalists(0, "a", "a")
-    assert all(field.is_meta and field.shape == finalists.rows.shape for field in finalists)
+    candidates, count = Candidates(model, words), getattr(counting, count)
+    state = [Screen(candidates), candidates, Margins("{}", model, train), objective]
+    screen, candidates, margins, objective = without_values(state)
+    count = partial(count, screen) if count is counting.count_shortlist else count
+    rows, errors, nats = counted(count, candidates, margins, 0, "a", objective)
+    assert all(field.is_meta and field.shape == rows.shape for field in (rows, errors, nats))
     with pytest.raises((RuntimeError, NotImplementedError), match="meta"):
-        stepper.step(0, "a", "a")  # its one wait, at the end
+        objective.choose("a", errors, nats, 10)  # the step's first wait
 
 
-def test_the_screen_finds_one_of_the_best_words_after_the_first_word_too(resnet):
-    train, _ = pl.load_features("cifar10", resnet, n_train=10_000, n_test=1)
-    words = pl.list_words("model", resnet)[::10]
-    screened, exact = (
-        Stepper(resnet, board_for(resnet, train), words, screen, None) for screen in (True, False)
-    )
-    for k, prompt in (3, "cat nearby"), (9, "truck that moves"):
-        counts = np.sort(exact.finalists(k, "", prompt).errors)
-        found = np.sort(screened.finalists(k, "", prompt).errors)
-        assert len(found) < len(words) / 10 and found[4] <= counts[9]
-        for stepper in screened, exact:
-            stepper.board.enter(k, stepper.board.weights[k].clone())
+@pytest.mark.parametrize(("name", "every"), [("resnet", 10), ("siglip", 70)])
+def test_the_screen_finds_the_best_words_after_the_first_word_too(request, name, every):
+    model = request.getfixturevalue(name)
+    train = pl.load_features("cifar10", model, n_test=1)[0][:10_000]
+    candidates = Candidates(model, pl.list_words("model", model)[::every])
+    ways = counting.way_to_count(model.device, candidates), counting.count_all
+    for k, prompt in [(3, "cat nearby"), (9, "truck that moves")][: 1 if name == "siglip" else 2]:
+        found, counts = (
+            np.sort(counted(way, candidates, Margins("{}", model, train), k, prompt)[1])
+            for way in ways
+        )
+        assert len(found) in (48, 192) and len(found) < len(counts) / 4 and found[4] <= counts[9]

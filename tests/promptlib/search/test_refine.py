@@ -8,8 +8,8 @@ from toys import WORDS, clusters, count_errors, small_clip
 import promptlib as pl
 from promptlib.classifier import prompt_weights
 from promptlib.priors.bag_of_words import BagOfWordsPrior
-from promptlib.search import refine, smoothing
-from promptlib.search.scoreboard import Scoreboard
+from promptlib.search import edits, refine, smoothing
+from promptlib.search.margins import Margins
 
 
 def refined(prompts, model, train, prior, **options):
@@ -24,18 +24,18 @@ def bound(prompts, model, train, prior):
 def test_smoothed_errors_are_the_softmaxs_expected_errors_up_to_a_constant(
     toy, sample, monkeypatch
 ):
-    monkeypatch.setattr(smoothing, "LEAST_STAKE", 0)
+    monkeypatch.setattr(smoothing, "LEAST_WEIGHT", 0)
     weights = prompt_weights("{}", toy, sample).float()
     tried, expected = toy.encode_text(["dog abc", "eel", "hid"]), []
     for candidate in tried:
         scores = sample.vectors @ torch.stack([weights[0], candidate, weights[2]]).T
         expected.append((1 - (scores / 0.1).softmax(1)[range(len(sample)), sample.labels]).sum())
-    contest = smoothing.soft_contest(Scoreboard(sample, weights), 1, 0.1)
-    found = smoothing.smoothed_errors(contest, tried)
+    thresholds = smoothing.smoothed_thresholds(Margins("{}", toy, sample), 1, 0.1)
+    found = smoothing.smoothed_errors(thresholds, tried)
     np.testing.assert_allclose(np.diff(found), np.diff(expected), atol=1e-3)
 
 
-def test_edits_remove_words_that_do_not_pay(toy):
+def test_edits_remove_words_that_do_not_lower_the_bound(toy):
     train, words = clusters(toy, m=1000), WORDS[:1]
     padded, prior = "{} " + " ".join(words * 15), pl.UniformPrior(WORDS)
     options = {"vocabulary": words, "rounds": 15, "smoothing": 0}
@@ -46,9 +46,8 @@ def test_edits_remove_words_that_do_not_pay(toy):
 def test_a_full_beam_finds_the_best_pair_of_words(toy):
     train, words = clusters(toy, m=4000), WORDS[10:16]
     prior, names = pl.UniformPrior(words), dict(zip(*[train.class_names] * 2, strict=True))
-    editor = refine.Editor(toy, prior, words, names)
-    board = Scoreboard(train, prompt_weights("{}", toy, train).float())
-    turn = refine.Turn(editor, "dog", board.withdraw(1), rate=0.5)
+    thresholds = Margins("{}", toy, train).remove_class(1)
+    turn = edits.Turn(edits.EditSpace(toy, prior, words, names), "dog", thresholds, 0.5)
     endings = (e for n in range(3) for e in itertools.product(words, repeat=n))
     best = min(
         (" ".join(["dog", *ending]) for ending in endings),
@@ -57,7 +56,7 @@ def test_a_full_beam_finds_the_best_pair_of_words(toy):
         ),
     )
     assert best.count(" ") == 2
-    assert turn.best_edit("dog", False, len(words), np.random.default_rng(0)) == best
+    assert turn.best_edit((), None, len(words)) == best
 
 
 @pytest.mark.parametrize("alphabetical", [False, True])
@@ -94,3 +93,32 @@ def test_the_priors_start_is_kept_and_an_error_loses_nothing():
             start, model, clusters(model), pl.UniformPrior(model, start=start), vocabulary=["red"]
         )
     assert caught.value.prompts == start
+
+
+def test_greedy_prompts_are_sorted_for_an_alphabetical_prior(toy, sample):
+    prior = BagOfWordsPrior(toy, alphabetical=True)
+    assert refined("{} kkk abc", toy, sample, prior, rounds=0)["cat"] == "cat abc kkk"
+
+
+def test_a_mixture_keeps_its_parts_sorting_and_start(toy):
+    train, one = clusters(toy, m=3000), BagOfWordsPrior(toy, start="a {}", alphabetical=True)
+    expected = refined("a {}", toy, train, one, rounds=3)
+    assert max(text.count(" ") for text in expected.values()) > 2
+    assert refined("a {}", toy, train, pl.MixturePrior([one, one]), rounds=3) == expected
+
+
+def test_a_prior_with_only_the_three_required_members_guides_both_searches(toy):
+    uniform, train = pl.UniformPrior(WORDS[:30]), clusters(toy, m=3000)
+
+    class Own(pl.Prior):
+        prompt_nats, describe, settings = uniform.prompt_nats, uniform.describe, uniform.settings
+
+    options = {"vocabulary": WORDS[:30], "progress": False}
+    ours, theirs = (
+        (
+            pl.refine_prompts("{}", toy, train, prior, **options),
+            pl.greedy_search(toy, train, prior=prior, **options).prompts,
+        )
+        for prior in (uniform, Own())
+    )
+    assert ours == theirs and ours[0]["cat"] != "cat"

@@ -3,8 +3,7 @@ import torch
 from toys import WORDS, clusters, count_errors, reference_search, small_clip
 
 import promptlib as pl
-from promptlib.search import scoreboard
-from promptlib.search.step import Stepper
+from promptlib.search import margins
 
 REAL_WORDS = ["snow", "red", "axolotl", "the", "swimming", "café", "x-ray", "fur", "cat", "wet"]
 
@@ -43,8 +42,8 @@ def test_exact_search_on_real_features_picks_what_the_reference_loop_picks(resne
 
 def test_tiles_and_uncompacted_rows_change_nothing(toy, sample, monkeypatch):
     expected = search(toy, sample, 2, vocabulary=WORDS[:40])
-    monkeypatch.setattr(scoreboard, "tile_rows", lambda columns, device: 7)
-    monkeypatch.setattr(scoreboard, "_rows_where", lambda mask: torch.arange(len(mask)))
+    monkeypatch.setattr(margins, "tile_rows", lambda columns, device: 7)
+    monkeypatch.setattr(margins, "_rows_where", lambda mask: torch.arange(len(mask)))
     assert search(toy, sample, 2, vocabulary=WORDS[:40]).history == expected.history
 
 
@@ -86,7 +85,7 @@ def test_the_language_models_words_can_be_the_vocabulary(toy, sample, smollm):
 
 
 def test_an_interrupted_search_keeps_its_steps_and_resumes(toy, sample, monkeypatch, tmp_path):
-    whole, step = search(toy, sample, 3), Stepper.step
+    whole, step = search(toy, sample, 3), margins.Margins.remove_class
     budget = iter(range(4))
 
     def interrupted(*arguments):
@@ -95,7 +94,7 @@ def test_an_interrupted_search_keeps_its_steps_and_resumes(toy, sample, monkeypa
         return step(*arguments)
 
     with monkeypatch.context() as patch, pytest.warns(UserWarning, match="4 of 9"):
-        patch.setattr(Stepper, "step", interrupted)
+        patch.setattr(margins.Margins, "remove_class", interrupted)
         part = search(toy, sample, 3)
     assert not part.finished and part.history == whole.history[:4]
     part.save(tmp_path / "run.json")

@@ -1,16 +1,14 @@
-import numpy as np
+import json
+
 import open_clip
 import pytest
 import torch
-from huggingface_hub import constants, try_to_load_from_cache
-from PIL import Image
-from safetensors.torch import load_file, save_file
-from skimage import data
+from huggingface_hub import constants
+from safetensors.torch import save_file
 from toys import noise_image
 
 import promptlib as pl
-from promptlib import _runtime
-from promptlib.models import bridged, clip
+from promptlib.models import clip
 from promptlib.search.candidates import Candidates
 
 TEXTS = ["a photo of a cat", "Crème brûlée, 2 spoons!"]
@@ -111,57 +109,63 @@ def test_a_model_is_never_substituted_or_left_random(tmp_path):
         pl.load_model("resnet50", weights="any.pt")
 
 
-@pytest.mark.parametrize(("cuda", "mps", "chosen"), [(1, 1, "cuda"), (0, 1, "mps"), (0, 0, "cpu")])
-def test_device_order(cuda, mps, chosen, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert _runtime.choose_device().type == chosen
+TINY = {
+    "embed_dim": 16,
+    "vision_cfg": {"image_size": 32, "layers": 1, "width": 64, "patch_size": 16},
+    "text_cfg": {"width": 32, "heads": 2, "layers": 1},
+}
 
 
-def test_bridged_text_does_not_depend_on_the_order_of_sums(resnet):
-    # Padding reorders the sums, as another processor would. In float32 most entries would move.
-    texts = ["cat", "a photo of a dog", "a small blurry picture of a ship, seen from far above"]
-    alone = torch.cat([resnet.encode_text([text]) for text in texts])
-    assert alone.dtype == torch.float32
-    assert torch.equal(alone, resnet.encode_text(texts))
+@pytest.fixture
+def tiny_checkpoint(tmp_path, monkeypatch):
+    """A folder with a checkpoint, and ViT-L-14 shrunk to fit it."""
+    for name in "ViT-L-14", "ViT-L-14-quickgelu":
+        monkeypatch.setitem(open_clip.factory._MODEL_CONFIGS, name, TINY)
+    state = open_clip.create_model("ViT-L-14").state_dict()
+    save_file(state, tmp_path / "open_clip_model.safetensors")
+    return tmp_path
 
 
-def test_bridge_follows_its_formula(resnet):
-    descriptions = load_file(bridged.DESCRIPTIONS_FILE)["embeddings"]
-    afresh = resnet.embed_sentences(bridged.imagenet_descriptions()[::40])
-    torch.testing.assert_close(afresh.float(), descriptions[::40])
+def mean_of(model):
+    return list(model.preprocess.transforms[-1].mean)
 
-    centred = (descriptions - descriptions.mean(dim=0)).double().numpy()
-    image = noise_image(0)
-    weights = np.exp(resnet.imagenet_logits([image])[0].double().numpy() / 4)
-    vector = weights @ centred @ np.linalg.inv(centred.T @ centred + 10 * np.eye(384))
-    np.testing.assert_allclose(
-        resnet.encode_images([image])[0], vector / np.linalg.norm(vector), atol=1e-5
+
+def test_local_weights_get_the_preprocessing_of_their_tag(tiny_checkpoint):
+    plain, openai, laion = (
+        pl.load_model(name, weights=tiny_checkpoint)
+        for name in ("ViT-L-14", "clip-vit-l14", "ViT-L-14/laion2b_s32b_b82k")
     )
-    np.testing.assert_allclose(
-        resnet.encode_text(bridged.imagenet_descriptions()[:1])[0],
-        centred[0] / np.linalg.norm(centred[0]),
-        atol=1e-5,
-    )
+    assert mean_of(laion) == [0.5] * 3
+    assert mean_of(plain) == mean_of(openai) == list(open_clip.OPENAI_DATASET_MEAN)
+    digest = plain.revision.split()[-1]
+    assert openai.revision == f"open_clip ViT-L-14-quickgelu {digest}"
+    assert laion.revision != plain.revision == f"open_clip ViT-L-14 {digest}"
+    with pytest.raises(ValueError, match="with a tag from .*'openai'"):
+        pl.load_model("ViT-B-32/opnai", weights=tiny_checkpoint)
 
 
-def clip_is_downloaded():
-    repository = open_clip.get_pretrained_cfg("ViT-B-32-quickgelu", "openai")["hf_hub"].strip("/")
-    files = "open_clip_model.safetensors", "open_clip_pytorch_model.bin"
-    return any(isinstance(try_to_load_from_cache(repository, file), str) for file in files)
+def test_a_folders_own_config_is_obeyed(tiny_checkpoint):
+    def load(**config):
+        (tiny_checkpoint / "open_clip_config.json").write_text(json.dumps(config))
+        return pl.load_model("ViT-L-14", weights=tiny_checkpoint)
+
+    before = pl.load_model("ViT-L-14", weights=tiny_checkpoint)
+    assert load(model_cfg=TINY).revision == before.revision
+    shifted = load(model_cfg=TINY, preprocess_cfg={"mean": [0.1, 0.2, 0.3]})
+    quick = load(model_cfg=TINY | {"quick_gelu": True})
+    assert mean_of(shifted) == [0.1, 0.2, 0.3]
+    assert "QuickGELU" in str(quick.network) and "QuickGELU" not in str(before.network)
+    assert len({before.revision, shifted.revision, quick.revision}) == 3
 
 
-NEEDS_CLIP = pytest.mark.skipif(
-    not clip_is_downloaded(),
-    reason="CLIP's weights are not in the cache. pl.load_model('clip-vit-b32') downloads them.",
-)
-
-
-@pytest.mark.parametrize(
-    "name", ["resnet50", "vit-b16", pytest.param("clip-vit-b32", marks=NEEDS_CLIP)]
-)
-def test_real_weights_recognise_photographs(name):
-    model = pl.load_model(name)
-    images = [Image.fromarray(photo()) for photo in (data.chelsea, data.coffee)]
-    texts = [f"a photo of a {thing}" for thing in ("cat", "cup of coffee", "truck", "dog")]
-    assert (model.encode_images(images) @ model.encode_text(texts).T).argmax(1).tolist() == [0, 1]
+@pytest.mark.parametrize(("kind", "markers"), [("clip", 2), ("siglip", 1)])
+def test_a_hugging_face_tokenizer_may_have_one_marker_or_two(tiny_folders, kind, markers):
+    tokenizer = open_clip.tokenizer.HFTokenizer(str(tiny_folders[kind]), context_length=12)
+    network = open_clip.CLIP(**TINY | {"text_cfg": TINY["text_cfg"] | {"context_length": 12}})
+    model = clip.wrap_clip(network, None, tokenizer, name="x", revision="x", device="cpu")
+    fits = "cat " * (12 - markers)
+    expected = network.encode_text(tokenizer([fits, "dog"]), normalize=True)
+    torch.testing.assert_close(model.encode_text([fits, "dog"]), expected)
+    assert {"cat", "abc"} < set(model.words())
+    with pytest.raises(ValueError, match="tokens long"):
+        model.encode_text([fits + "cat"])

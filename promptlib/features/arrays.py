@@ -1,0 +1,118 @@
+"""From the arrays, tensors and data frames that people have to unit rows and class numbers."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+ROWS_AT_ONCE = 8192
+
+
+def in_label_order(class_names: Sequence[str]) -> list[str]:
+    """Refuse a set or a dict such as `class_to_idx`, whose order need not be the labels'."""
+    if isinstance(class_names, set | frozenset | Mapping):
+        raise ValueError(
+            "class_names must be a list, with the name of label 0 first, and not a "
+            f"{type(class_names).__name__}."
+        )
+    return list(class_names)
+
+
+def from_data_frame(frame: Any, labels: Any) -> tuple[np.ndarray, Any]:
+    """The vectors and labels of a pandas DataFrame. `labels` may be the name of its column."""
+    if isinstance(labels, str):
+        if labels not in frame:
+            raise ValueError(f"The DataFrame has no column {labels!r} to take labels from.")
+        frame, labels = frame.drop(columns=labels), frame[labels]
+    if hasattr(labels, "iloc") and not labels.index.equals(frame.index):
+        raise ValueError("The labels and the vectors have different indexes. Align them first.")
+    if frame.shape[1] == 1 and np.ndim(frame.iloc[0, 0]) == 1:  # a column of embeddings
+        return np.stack(frame.iloc[:, 0].tolist()), labels
+    if others := list(frame.select_dtypes(exclude="number").columns):
+        raise ValueError(f"The columns {others} do not hold numbers. Drop them.")
+    return frame.to_numpy(np.result_type(*(getattr(t, "type", t) for t in frame.dtypes))), labels
+
+
+def class_numbers(labels: Any, class_names: Sequence[str], m: int) -> torch.Tensor:
+    """(m,) indices into `class_names`, from indices or from the names themselves."""
+    if names := text_labels(labels):
+        number = {name: k for k, name in enumerate(class_names)}
+        if unknown := {name for name in names if name not in number}:
+            raise ValueError(f"The labels {sorted(unknown, key=str)} are not among class_names.")
+        labels = [number[name] for name in names]
+    values, count = to_tensor(labels), len(class_names)
+    if values.shape != (m,):
+        raise ValueError(f"labels must have shape ({m},), one per row, not {tuple(values.shape)}.")
+    indices = values.long()
+    if not ((indices == values.double()) & (indices >= 0) & (indices < count)).all():
+        raise ValueError(f"labels must be whole numbers from 0 to {count - 1}.")
+    return indices
+
+
+def text_labels(labels: Any) -> list[Any]:
+    """The labels as a list if any of them is text, and otherwise an empty list."""
+    values = [] if torch.is_tensor(labels) else list(labels)
+    return values if any(isinstance(value, str) for value in values) else []
+
+
+def to_tensor(values: Any) -> torch.Tensor:
+    """Real numbers of any type, on the CPU."""
+    if isinstance(values, list | tuple) and values and all(map(torch.is_tensor, values)):
+        if len({value.shape for value in values}) > 1:
+            raise ValueError("Expected tensors of one shape. Join batches with torch.cat.")
+        values = torch.stack([value.detach().cpu() for value in values])
+    if isinstance(values, torch.Tensor):
+        if values.is_complex():
+            raise ValueError(f"Expected an array of real numbers, not of {values.dtype}.")
+        return values.detach().cpu()
+    array = np.asarray(values.tolist() if getattr(values, "dtype", None) == "O" else values)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"Expected an array of numbers, not of {array.dtype}.")
+    dtype = np.float64 if array.dtype == np.longdouble else array.dtype.newbyteorder("=")
+    return torch.from_numpy(np.require(array, dtype, ["C", "W"]))
+
+
+def unit_rows(rows: torch.Tensor) -> torch.Tensor:
+    """`rows` (m, d) scaled to length 1, as float32."""
+    unit = torch.empty(rows.shape, dtype=torch.float32)
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        chunk = rows[start : start + ROWS_AT_ONCE].double()
+        norms = chunk.norm(dim=1, keepdim=True)
+        bad = (~norms.isfinite() | (norms == 0)).nonzero()
+        if len(bad):
+            raise ValueError(f"Row {start + int(bad[0, 0])} of vectors is zero, NaN or infinite.")
+        unit[start : start + ROWS_AT_ONCE] = chunk / norms
+    return unit
+
+
+def hash_rows(rows: torch.Tensor) -> np.ndarray:
+    """A uint64 hash of each row's float32 values."""
+    digests = (
+        hashlib.blake2b(row.tobytes(), digest_size=8).digest()
+        for chunk in rows.split(ROWS_AT_ONCE)
+        for row in chunk.float().numpy()
+    )
+    return np.frombuffer(b"".join(digests), dtype="<u8").copy()
+
+
+def copy_groups(unit: torch.Tensor, ids: np.ndarray, dtype: torch.dtype) -> np.ndarray:
+    """A number for each of the `unit` rows, which copies share.
+
+    Copies have the same id, or the same direction up to the rounding of `dtype`. Sorting by a
+    random projection makes them neighbours, unless a third row falls between, so we sort thrice.
+    """
+    tolerance = 2 * torch.finfo(dtype if dtype in (torch.half, torch.bfloat16) else torch.float).eps
+    by_id = np.argsort(ids, kind="stable")
+    pairs = [np.stack([by_id[:-1], by_id[1:]])[:, ids[by_id[:-1]] == ids[by_id[1:]]]]
+    directions = torch.from_numpy(np.random.default_rng(0).normal(size=(unit.shape[1], 3)))
+    projections = torch.cat([chunk.double() @ directions for chunk in unit.split(ROWS_AT_ONCE)])
+    for order in projections.argsort(dim=0).T:
+        for two in torch.stack([order[:-1], order[1:]]).split(ROWS_AT_ONCE, dim=1):
+            pairs.append(two[:, (unit[two[0]] - unit[two[1]]).norm(dim=1) <= tolerance].numpy())
+    edges = np.concatenate(pairs, axis=1)
+    graph = coo_array((np.ones(edges.shape[1]), tuple(edges)), shape=(len(ids), len(ids)))
+    return connected_components(graph, directed=False)[1]

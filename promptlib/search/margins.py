@@ -1,0 +1,102 @@
+"""Count training errors when one class's prompt changes and the others stay."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+
+from promptlib.classifier import FLOAT32_ROUNDING, is_mistake, prompt_weights
+from promptlib.features.sample import Features
+from promptlib.models import Model
+from promptlib.prompts import Prompts
+
+
+def tile_rows(columns: int, device: torch.device) -> int:
+    """How many rows of a score matrix to hold at once: 4 MB on a CPU, 256 MB on a GPU."""
+    return max(1, (2**20 if device.type == "cpu" else 2**26) // max(1, columns))
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """With class k's vector w free, the margin of an example x is sign · x · w − threshold.
+
+    For an example of class k, the sign is 1 and the threshold is the best other score. Any other
+    example must keep its own score above k's, which is the same test with both sides negated.
+
+    At a `temperature` τ > 0, an example counts as weight · sigmoid(−margin / τ) errors.
+    """
+
+    all_vectors: torch.Tensor  # (m, d), shared with the sample and never copied whole
+    rows: torch.Tensor  # (n,), the examples that depend on w; the others are wrong whatever w is
+    signs: torch.Tensor  # (n,)
+    values: torch.Tensor  # (n,), the thresholds; ∞ for an example that is wrong whatever w is
+    example_weights: torch.Tensor  # (n,), all 1 at temperature 0
+    temperature: float = 0.0
+
+    def at(self, places: torch.Tensor | slice) -> tuple[torch.Tensor, torch.Tensor]:
+        """The signed vectors and the thresholds at some of the n places."""
+        vectors = self.all_vectors.index_select(0, self.rows[places])
+        return vectors.mul_(self.signs[places, None]), self.values[places]
+
+    def tiles(self, columns: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        """`at` for all places, in pieces that are small enough to score `columns` candidates."""
+        size = tile_rows(max(columns, self.all_vectors.shape[1]), self.rows.device)
+        return (self.at(slice(i, i + size)) for i in range(0, max(1, len(self.rows)), size))
+
+    def errors(self, weights: torch.Tensor) -> torch.Tensor:
+        """The training errors for each row of `weights` (c, d), as (c,) integers."""
+        counts = self.rows.new_full((len(weights),), len(self.all_vectors) - len(self.rows))
+        for vectors, values in self.tiles(len(weights)):
+            margins = (vectors @ weights.T).sub_(values[:, None])
+            counts += is_mistake(margins, FLOAT32_ROUNDING).sum(dim=0, dtype=torch.int32)
+        return counts
+
+
+class Margins:
+    """Each example's own score and best other score: 3m numbers, never the whole m × K table."""
+
+    def __init__(self, prompts: Prompts, model: Model, features: Features) -> None:
+        self.model = model
+        self.weights = prompt_weights(prompts, model, features).float().to(model.device)
+        self.vectors = features.vectors.to(model.device)
+        self.labels = features.labels.to(model.device)
+        self.own = self.weights.new_empty(len(features))
+        self.other = self.weights.new_empty(len(features))
+        self.other_class = torch.empty_like(self.labels)
+        self._rescore(torch.arange(len(features), device=model.device))
+
+    def errors(self) -> int:
+        return int(is_mistake(self.own - self.other, FLOAT32_ROUNDING).sum())
+
+    def remove_class(self, k: int) -> Thresholds:
+        """Take class k's vector out, and return the thresholds that its next one has to clear."""
+        self._rescore(_rows_where(self.other_class == k), without=k)
+        of_k = self.labels == k
+        depends = of_k | ~is_mistake(self.own - self.other, FLOAT32_ROUNDING)
+        values = torch.where(of_k, self.other, torch.where(depends, -self.own, torch.inf))
+        rows = _rows_where(depends)
+        signs = torch.where(of_k, 1.0, -1.0)[rows]
+        return Thresholds(self.vectors, rows, signs, values[rows], torch.ones_like(signs))
+
+    def set_class(self, k: int, prompt: str) -> None:
+        """Put the removed class k back, with this prompt."""
+        self.weights[k] = torch.as_tensor(self.model.encode_text([prompt]))[0]
+        scores, of_k = self.vectors @ self.weights[k], self.labels == k
+        self.own = torch.where(of_k, scores, self.own)
+        higher = ~of_k & (scores > self.other)
+        self.other = torch.where(higher, scores, self.other)
+        self.other_class.masked_fill_(higher, k)
+
+    def _rescore(self, rows: torch.Tensor, without: int | None = None) -> None:
+        for tile in rows.split(tile_rows(max(self.weights.shape), rows.device)):
+            scores, labels = self.vectors[tile] @ self.weights.T, self.labels[tile, None]
+            self.own[tile] = scores.gather(1, labels)[:, 0]
+            scores.scatter_(1, labels, -torch.inf)
+            if without is not None:
+                scores[:, without].fill_(-torch.inf)
+            self.other[tile], self.other_class[tile] = scores.max(dim=1)
+
+
+def _rows_where(mask: torch.Tensor) -> torch.Tensor:
+    """The rows in `mask`. On a GPU, all rows: the extra work takes less than stopping to count."""
+    return mask.nonzero()[:, 0] if mask.is_cpu else torch.arange(len(mask), device=mask.device)

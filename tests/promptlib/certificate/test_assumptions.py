@@ -1,0 +1,138 @@
+"""What the library cannot check is stated on the card, in the file and by verify."""
+
+import json
+import math
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from toys import clusters, write_classes
+
+import promptlib as pl
+
+
+@pytest.fixture(scope="module")
+def train(resnet):
+    return pl.load_features("cifar10", resnet, n_train=2000, n_test=1)[0]
+
+
+@pytest.fixture
+def says(tmp_path):
+    def check(cert, features, model, phrase):
+        path = tmp_path / "cert.json"
+        cert.save(path)
+        in_file = " ".join(json.loads(path.read_text("utf-8"))["assumptions"])
+        verified = pl.verify(path, features, model=model)
+        places = repr(cert), cert._repr_html_(), in_file, repr(verified), str(cert.to_dict())
+        (everywhere,) = {phrase in text for text in places}
+        return everywhere
+
+    return check
+
+
+def test_a_subset_is_called_one(resnet, train, says):
+    wrong = pl.mistakes("{}", resnet, train)
+    for part, picked in [
+        (train[~wrong], True),
+        (train[~wrong][:100].split()[0], True),
+        (train[wrong.int().argsort()][:100], True),
+        (train[train.labels == 3], True),
+        (train[wrong.int().argsort()], False),
+        (train[:500], False),
+        (train.split()[1], False),
+    ]:
+        cert = pl.certify_fixed("{}", resnet, part)
+        assert says(cert, part, resnet, "without regard to images, labels or errors") == picked
+        assert ("(a subset of cifar10 train)" in repr(cert)) == picked
+
+
+def test_a_slice_of_arrays_may_be_sorted_by_label_so_it_is_a_subset(sample):
+    assert sample[:100].subset and not sample[::-1].subset
+
+
+def test_absent_classes_and_replaced_labels_are_named(resnet, train, says):
+    cats = train[train.labels == 3]
+    absent = "no examples of airplane, automobile, bird, deer, dog, frog, horse, ship, truck."
+    assert says(pl.certify_fixed("{}", resnet, cats), cats, resnet, absent)
+    easy = train.with_labels(pl.predict("{}", resnet, train))
+    assert says(pl.certify_fixed("{}", resnet, easy), easy, resnet, "labels were replaced")
+
+
+def test_the_source_of_arrays_is_unchecked_whatever_they_claim(resnet, train, says):
+    arrays = train.vectors, train.labels, train.class_names
+    claims = {"ids": train.ids, "model_revision": resnet.revision, "dataset": "cifar10"}
+    for features in pl.Features(*arrays), pl.Features(*arrays, **claims), train:
+        cert = pl.certify_fixed("{}", resnet, features)
+        unchecked = says(cert, features, resnet, "source of these features is unchecked")
+        assert unchecked == (features is not train)
+
+
+def test_what_a_prior_takes_for_granted_is_shown(toy, sample, says, tiny_language_model):
+    found = pl.greedy_search(toy, sample, 1, progress=False).prompts
+    inner = pl.UniformPrior(toy, start=found)
+    cert = pl.certify(found, toy, sample, pl.EnsemblePrior(pl.MixturePrior([inner])))
+    assert says(cert, sample, toy, "starting texts, listed below, were written without a look")
+    assert f"Starting texts\n  cat: {found['cat']}" in repr(cert)
+    language = pl.LanguageModelPrior(tiny_language_model, context="ab\n")
+    prior = pl.BagOfWordsPrior(["abc"], start="a {}", language=language)
+    for phrase in "starting text “a {}”", "context “ab", "list of 1 word":
+        assert says(pl.certify("a {}", toy, sample, prior), sample, toy, phrase)
+
+
+def test_a_file_edited_to_start_from_its_prompts_is_warned_of(toy, sample, tmp_path):
+    cert, path = pl.certify("{} abc", toy, sample, pl.UniformPrior(toy)), tmp_path / "cert.json"
+    cert.save(path)
+    record, kl = json.loads(path.read_bytes()), 3 * math.log(16)
+    record["prior"]["start"] = cert.prompts
+    record |= {"kl": kl, "bound": pl.bounds.occam(cert.errors, kl, cert.m, 0.01)}
+    del record["checksums"]
+    path.write_text(json.dumps(record))
+    with pytest.warns(UserWarning, match="no checksums"):
+        assert "Starting texts\n  cat: cat abc" in repr(pl.verify(path, sample, model=toy))
+
+
+def test_a_model_tuned_on_any_data_set_adds_its_ln_n(toy, sample, resnet):
+    arrays = sample.vectors, sample.labels, sample.class_names
+    eurosat, _ = pl.load_features("eurosat", resnet, n_train=300, n_test=1)
+    folders = [name.title().replace(" ", "") for name in eurosat.class_names]
+    for tuned_on, features, options in [
+        ({"eurosat": 8}, pl.Features(*arrays, dataset="eurosat"), 8),
+        ({"EuroSAT": 8, "cifar10": 4}, pl.Features(*arrays, ids=eurosat.ids), 8),
+        ({"eurosat": 8}, pl.Features(sample.vectors, sample.labels, folders), 8),
+        ({"eurosat": 8}, sample, 1),
+        ({"my birds": 3}, sample, 3),  # nothing says that these are not the birds
+        ({"my birds": 3}, pl.Features(*arrays, dataset="cifar10"), 1),
+    ]:
+        toy.tuned_on = tuned_on
+        assert pl.certify_fixed("{}", toy, features).kl == pytest.approx(math.log(options))
+        assert pl.choice_nats(toy, features, {"x": 2}) == pytest.approx(math.log(2 * options))
+    toy.tuned_on = {"eurosat": 0.5}
+    with pytest.raises(ValueError, match="tuned_on"):
+        pl.certify_fixed("{}", toy, sample)
+
+
+def test_users_text_cannot_forge_a_line_of_the_card(toy):
+    cert = pl.certify_fixed("{}", toy, clusters(toy, names=("a\x1b[2J\nKL: 0", "b\u202e")))
+    assert "  a\\x1b[2J\\nKL: 0: " in repr(cert) and not {"\x1b", "\u202e"} & set(repr(cert))
+
+
+def test_verify_prints_under_a_windows_code_page(resnet, train, tmp_path):
+    assert repr(pl.certify("{}", resnet, train, pl.UniformPrior(resnet))).encode("cp1252")
+    pl.certify_fixed("λ {}", resnet, train).save(tmp_path / "cert.json")
+    command = [sys.executable, "-m", "promptlib", "verify", tmp_path / "cert.json"]
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, env=env, capture_output=True)
+    assert done.returncode == 0 and b"\\u03bb cat" in done.stdout, done.stderr
+
+
+def test_verify_takes_a_folder_and_asks_for_a_model_that_it_cannot_load(toy, tmp_path, empty_cache):
+    folder, path = write_classes(tmp_path / "photos", {"cat": 3, "dog": 3}), tmp_path / "cert.json"
+    cert = pl.certify_fixed("{}", toy, pl.embed_folder(folder, toy))
+    cert.save(path)
+    assert pl.verify(path, folder, model=toy) == pl.verify(path, str(folder), model=toy) == cert
+    with pytest.raises(pl.VerificationError, match="pass it as model="):
+        pl.verify(path, folder)
+    with pytest.raises(TypeError, match="Features or a folder"):
+        pl.verify(path, np.eye(2), model=toy)

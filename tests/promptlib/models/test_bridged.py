@@ -1,0 +1,33 @@
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from toys import noise_image
+
+from promptlib.models import bridged
+
+
+def test_bridged_text_does_not_depend_on_the_order_of_sums(resnet):
+    # Padding reorders the sums, as another processor would. In float32 most entries would move.
+    texts = ["cat", "a photo of a dog", "a small blurry picture of a ship, seen from far above"]
+    alone = torch.cat([resnet.encode_text([text]) for text in texts])
+    assert alone.dtype == torch.float32
+    assert torch.equal(alone, resnet.encode_text(texts))
+
+
+def test_bridge_follows_its_formula(resnet):
+    descriptions = load_file(bridged.DESCRIPTIONS_FILE)["embeddings"]
+    afresh = resnet.embed_sentences(bridged.imagenet_descriptions()[::40])
+    torch.testing.assert_close(afresh.float(), descriptions[::40])
+
+    centred = (descriptions - descriptions.mean(dim=0)).double().numpy()
+    image = noise_image(0)
+    weights = np.exp(resnet.imagenet_logits([image])[0].double().numpy() / 4)
+    vector = weights @ centred @ np.linalg.inv(centred.T @ centred + 10 * np.eye(384))
+    np.testing.assert_allclose(
+        resnet.encode_images([image])[0], vector / np.linalg.norm(vector), atol=1e-5
+    )
+    np.testing.assert_allclose(
+        resnet.encode_text(bridged.imagenet_descriptions()[:1])[0],
+        centred[0] / np.linalg.norm(centred[0]),
+        atol=1e-5,
+    )
