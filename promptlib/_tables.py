@@ -5,39 +5,35 @@ import io
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
-from itertools import dropwhile
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from promptlib._files import PathLike
 
 MAX_BYTES = 16 * 2**20  # 700 characters for each of ImageNet-21k's classes
-DELIMITERS = "\t;,|"
+MAX_CELL_CHARACTERS = 2**17
+DELIMITERS = "\t;|,"  # the least likely inside a text comes first
 TITLE_ROWS = 10  # how far down a header may be
+QUOTED_CELL = r'(?<![^\t;|,\n ])"[^"]*(?:""[^"]*)*"'
 
 Row = tuple[str, list[Any]]  # where it is, such as "line 3", and its cells
-Headers = tuple[Sequence[str], Sequence[str]]
+Headers = tuple[Sequence[str], Sequence[str]]  # the key column's titles, and the value column's
 
 
-def read_pairs(
-    path: PathLike, key_headers: Sequence[str], value_headers: Sequence[str]
-) -> dict[str, str]:
-    """{key: value} in the file's order, each stripped and in Unicode's composed form (NFC).
-
-    A `.json` file holds an object, a list of pairs or a list of records. Any other file is a UTF-8
-    table, with a header or with exactly two columns. Each column is found by the first of its
-    `headers` that is there, in any case. Whatever is ambiguous is a ValueError that says where.
-    """
-    headers = key_headers, value_headers
+@contextmanager
+def reading(path: PathLike) -> Iterator[str]:
+    """The text of a UTF-8 file. A ValueError inside the block gains the file's name."""
     with Path(path).expanduser().open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     try:
         if len(content) > MAX_BYTES:
             raise ValueError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MiB.")
-        text = content.decode("utf-8-sig")
-        read = _json_rows if Path(path).suffix.lower() == ".json" else _csv_rows
-        return _collect(read(text, headers), key_headers[0], value_headers[0])
+        text = re.sub("\r\n?", "\n", content.decode("utf-8-sig"))
+        yield re.sub(r"\Asep=.(?=\n)", "", text)  # a hint that is meant for Excel
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise ValueError(
@@ -49,32 +45,133 @@ def read_pairs(
         raise ValueError(f"{path}: {error}") from None
 
 
-def _collect(rows: list[Row], key_name: str, value_name: str) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    places: dict[str, str] = {}
+def checked_pairs(rows: list[Row], headers: Headers) -> Iterator[tuple[str, str, str]]:
+    """Each row's place, key and value, none of them empty."""
+    key_name, value_name = headers[0][0], headers[1][0]
+    if not rows:
+        raise ValueError(f"there is no {key_name} with a {value_name} in the file.")
     for place, cells in rows:
         if not all(isinstance(cell, str | None) for cell in cells):
-            raise ValueError(f"{place} must give one {key_name} and one {value_name}, as text.")
-        key, value = (_tidy(cell or "") for cell in cells)
+            raise ValueError(f"{place} must give the {key_name} and the {value_name} as text.")
+        key, value = (tidy(cell or "") for cell in cells)
         if not key:
             raise ValueError(f"{place} has no {key_name}.")
         if not value:
             raise ValueError(f"the {value_name} for {key!r} is empty ({place}).")
-        if key in pairs:
-            raise ValueError(f"the {key_name} {key!r} is there twice: {places[key]} and {place}.")
-        pairs[key], places[key] = value, place
-    if not pairs:
-        raise ValueError(f"there is no {key_name} with a {value_name} in the file.")
-    return pairs
+        yield place, key, value
 
 
-def _tidy(text: str) -> str:
-    """Web pages and word processors leave no-break spaces, which nobody can see."""
+def refuse_repeats(what: str, entries: Sequence[tuple[str, str]]) -> None:
+    """Refuse a text that two of these (place, text) share."""
+    places: dict[str, str] = {}
+    for place, text in entries:
+        if text in places:
+            raise ValueError(f"the {what} {text!r} is there twice: {places[text]} and {place}.")
+        places[text] = place
+
+
+def tidy(text: str) -> str:
+    """Stripped, composed (NFC), and without the no-break spaces that word processors leave."""
     return unicodedata.normalize("NFC", text.replace("\xa0", " ").strip())
 
 
+def csv_rows(text: str, headers: Headers) -> list[Row]:
+    """The key and value of each row of a table that has a header, or else exactly two columns."""
+    text = re.sub(r'(?<=") +$', "", text, flags=re.MULTILINE)  # csv would call these stray
+    for delimiter in DELIMITERS:  # a header is split into known titles by its own delimiter only
+        rows, error = _split(text, delimiter)
+        for top, (_, header) in enumerate(rows[: TITLE_ROWS + 1]):
+            if columns := _columns(header, headers):
+                if error:
+                    raise ValueError(error)
+                # Excel pads the header if an unquoted comma has split a prompt.
+                width = max(place for place, cell in enumerate(header, 1) if cell)
+                if width == 2:
+                    _refuse_entries_above(rows[top], rows[:top], headers)
+                return [_pick(row, columns, width) for row in rows[top:] if row[1] != header]
+    return _headerless_rows(text, headers) if rows or error else []
+
+
+def json_rows(text: str, headers: Headers) -> list[Row]:
+    """The key and value of each entry of an object, a list of pairs or a list of records."""
+    # Objects become tuples of pairs, since a dict would drop a repeated key. 7 may name a folder.
+    found = json.loads(text, object_pairs_hook=tuple, parse_int=str)
+    if isinstance(found, tuple) and len(found) == 1 and _holds_entries(found[0][1]):
+        found = found[0][1]  # {"prompts": …}
+    if not isinstance(found, tuple | list):
+        raise ValueError(f'expected an object such as {{"{headers[0][0]}": "{headers[1][0]}"}}.')
+    if isinstance(found, tuple):
+        rows = [(f"entry {n} ({p[0]!r})", list(p)) for n, p in enumerate(found, 1)]
+        refuse_repeats(headers[0][0], [(place, tidy(key)) for place, (key, _) in rows])
+        return rows
+    rows = []
+    for number, entry in enumerate(found, 1):
+        if isinstance(entry, tuple) and (columns := _columns([k for k, _ in entry], headers)):
+            entry = [entry[i][1] for i in columns]
+        if not (isinstance(entry, list) and len(entry) == 2):
+            raise ValueError(
+                f'entry {number} is neither a pair nor a record with "{headers[0][0]}" and '
+                f'"{headers[1][0]}".'
+            )
+        rows.append((f"entry {number}", entry))
+    return rows
+
+
+def _headerless_rows(text: str, headers: Headers) -> list[Row]:
+    advice = f'Put the header "{headers[0][0]},{headers[1][0]}" above the two columns.'
+    # Sniffer is misled by quotation marks and by a title that is not padded like the other rows.
+    lines = re.sub(f"{QUOTED_CELL}|['\"]", "x", text).split("\n")
+    lines = [s for s in lines if s.strip(f" {DELIMITERS}") and set(s) & set(DELIMITERS)]
+    skip_first = len(lines) > 2 and lines[0].rstrip(" ")[-1] not in DELIMITERS
+    sample = lines[skip_first:][:10]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(DELIMITERS)
+    unclear = ValueError(f"cannot tell where the first column ends. {advice}")
+    try:
+        delimiter = sniffer.sniff("\n".join(sample), DELIMITERS).delimiter
+    except csv.Error:
+        raise unclear from None
+    for other in set(DELIMITERS) - {delimiter} if delimiter != "\t" else ():
+        entries = (line for line in lines if delimiter in line)
+        if all(other in line and line.rstrip(f" {other}").count(other) < 2 for line in entries):
+            raise unclear  # it gives two columns as well
+    rows, error = _split(text, delimiter)
+    if error:
+        raise ValueError(f"{error} No header was found. {advice}")
+    titles = list(takewhile(lambda row: _may_be_title(row[1]), rows))
+    try:
+        picked = [_pick(row, [0, 1], 2) for row in rows[len(titles) :]]
+    except ValueError as cause:
+        raise ValueError(f"{cause} No header was found. {advice}") from None
+    for place, cells in titles:
+        warnings.warn(
+            f"Took {cells[0]!r} ({place}) for a title, and not for a {headers[0][0]} whose "
+            f"{headers[1][0]} is missing. {advice}",
+            stacklevel=2,
+        )
+    return picked
+
+
+def _may_be_title(cells: list[str]) -> bool:
+    """Excel pads a title with empty cells, but "cat," is an entry that lacks its value."""
+    one_word_entry = len(cells) > 1 and cells[0].islower() and " " not in cells[0]
+    return not (any(cells[1:]) or one_word_entry)
+
+
+def _refuse_entries_above(header: Row, above: list[Row], headers: Headers) -> None:
+    """Below other pairs, a row such as "label,text" may be one more entry and no header."""
+    place, cells = header
+    if any(_plain(cell).startswith(names[0]) for names in headers for cell in cells):
+        return  # such as "class" or "prompt", which nobody means as an entry
+    if pairs := [row for row in above if len(row[1]) > 1 and all(row[1][:2])]:
+        raise ValueError(
+            f"{place} looks like a header, but {pairs[0][0]} above it looks like an entry. Put "
+            f'the header "{headers[0][0]},{headers[1][0]}" just above the first entry.'
+        )
+
+
 def _columns(cells: Sequence[str], headers: Headers) -> list[int] | None:
-    """The key's and the value's positions, if `cells` is a header."""
+    """The key's and the value's positions, if `cells` is a header. Earlier titles win."""
     found: list[int] = []
     titles = [_plain(cell) for cell in cells]
     for names in headers:
@@ -91,43 +188,11 @@ def _plain(title: str) -> str:
     return re.sub(r"[\W_]", "", title.casefold())
 
 
-def _csv_rows(text: str, headers: Headers) -> list[Row]:
-    text = re.sub(r"\Asep=.(?=[\r\n])", "", text)  # a hint that is meant for Excel
-    text = re.sub(r'(?<=") +(?=[\r\n]|\Z)', "", text)  # the csv module would call these stray
-    readings = [_split(text, delimiter) for delimiter in DELIMITERS]
-    for rows, trouble in readings:
-        for top, (_, cells) in enumerate(rows[: TITLE_ROWS + 1]):
-            if columns := _columns(cells, headers):
-                if trouble:
-                    raise ValueError(trouble)
-                body = [row for row in rows[top:] if row[1] != cells]
-                # Excel pads the header if an unquoted comma has split a prompt.
-                width = max(place for place, cell in enumerate(cells, 1) if cell)
-                return [_pick(row, columns, width) for row in body]
-
-    # With no header, the delimiter is the one that splits the most rows.
-    counts = [sum(len(cells) > 1 for _, cells in rows) for rows, _ in readings]
-    best = [r for r, count in zip(readings, counts, strict=True) if count == max(counts)]
-    if len(best) > 1 and counts[0] < max(counts):  # a tab is never part of the text
-        best = [r for r in best if not any(any(cells[2:]) for _, cells in r[0])] or best
-    rows, trouble = best[0]
-    advice = f'Put the header "{headers[0][0]},{headers[1][0]}" above the two columns.'
-    if rows and (not max(counts) or (len(best) > 1 and counts[0] < max(counts))):
-        raise ValueError(f"cannot tell where the first column ends. {advice}")
-    if trouble:
-        raise ValueError(trouble)
-    rows = list(dropwhile(lambda row: not any(row[1][1:]), rows))  # titles
-    try:
-        return [_pick(row, [0, 1], 2) for row in rows]
-    except ValueError as error:
-        raise ValueError(f"{error} No header was found. {advice}") from None
-
-
 def _split(text: str, delimiter: str) -> tuple[list[Row], str | None]:
     """The rows that are not blank, and what stopped the reading, if anything did."""
-    lines = io.StringIO(text, newline=None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     rows, line = [], 1
+    users_limit = csv.field_size_limit(MAX_CELL_CHARACTERS)
     try:
         for cells in reader:
             if any(cells := [cell.strip() for cell in cells]):
@@ -135,6 +200,8 @@ def _split(text: str, delimiter: str) -> tuple[list[Row], str | None]:
             line = reader.line_num + 1
     except csv.Error as error:
         return rows, f"line {line} has a stray quotation mark or a huge cell ({error})."
+    finally:
+        csv.field_size_limit(users_limit)
     return rows, None
 
 
@@ -151,25 +218,3 @@ def _pick(row: Row, columns: list[int], width: int) -> Row:
 
 def _holds_entries(value: Any) -> bool:
     return isinstance(value, tuple | list) and all(isinstance(v, tuple | list) for v in value)
-
-
-def _json_rows(text: str, headers: Headers) -> list[Row]:
-    # Objects become tuples of pairs, since a dict would drop a repeated key. 7 may name a folder.
-    found = json.loads(text, object_pairs_hook=tuple, parse_int=str)
-    if isinstance(found, tuple) and len(found) == 1 and _holds_entries(found[0][1]):
-        found = found[0][1]  # {"prompts": …}
-    if not isinstance(found, tuple | list):
-        raise ValueError(f'expected an object such as {{"{headers[0][0]}": "{headers[1][0]}"}}.')
-    if isinstance(found, tuple):
-        return [(f"entry {n} ({p[0]!r})", list(p)) for n, p in enumerate(found, 1)]
-    rows = []
-    for number, entry in enumerate(found, 1):
-        if isinstance(entry, tuple) and (columns := _columns([k for k, _ in entry], headers)):
-            entry = [entry[i][1] for i in columns]
-        if not (isinstance(entry, list) and len(entry) == 2):
-            raise ValueError(
-                f'entry {number} is neither a pair nor a record with "{headers[0][0]}" and '
-                f'"{headers[1][0]}".'
-            )
-        rows.append((f"entry {number}", entry))
-    return rows

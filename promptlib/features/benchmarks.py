@@ -12,7 +12,6 @@ from promptlib.features.sample import Features
 from promptlib.features.store import FeatureStore
 from promptlib.images.benchmarks import SPLITS, benchmark_images, find_benchmark
 from promptlib.models import Model
-from promptlib.models.bridged import BridgedModel
 
 BUNDLED = Path(__file__).with_name("bundled")
 CPU_BATCH_SIZE = 8  # a benchmark's batches never vary, so a CPU may use them, which is faster
@@ -27,21 +26,28 @@ def load_features(
     n_test: int | None = None,
     progress: bool = True,
 ) -> tuple[Features, Features]:
-    """The (train, test) features of "cifar10", "cifar100" or "eurosat" under `model`.
+    """The (train, test) features of a public data set.
 
-    `n_train` and `n_test` ask for exactly that many rows. Rows come in pixel-hash order, so the
-    first n are a random sample, and the same sample for every model. Without them you get every
-    row that is bundled or cached, which may be fewer than the data set has.
+    Rows come in pixel-hash order, so the first n are a random sample, and the same sample for
+    every model. Rows that are neither bundled nor cached are embedded and cached.
 
-    If the rows are not at hand, they are embedded and cached, from the class folders in `images`
-    or else from torchvision's download. Naming `images` asks for all rows by default.
+    :param dataset: "cifar10", "cifar100" or "eurosat".
+    :param model: The model whose image encoder makes the features.
+    :param images: The data set's class folders, read instead of torchvision's download. Naming
+        them asks for all rows by default.
+    :param n_train: Exactly how many training rows. By default you get every row that is bundled
+        or cached, which may be fewer than the data set has.
+    :param n_test: The same for the test split.
+    :param progress: Whether to show progress bars.
+
+    >>> train, test = pl.load_features("cifar10", model, n_train=1000)
+    >>> len(train), len(test), train.class_names[:2]
+    (1000, 10000, ['airplane', 'automobile'])
     """
     wanted = _wanted_rows(dataset, n_train, n_test)
     asked = {"train": n_train, "test": n_test}
     least = {split: wanted[split] if images else asked[split] or 1 for split in SPLITS}
-    stores = [cached_store(dataset, model)]
-    if isinstance(model, BridgedModel):
-        stores.insert(0, FeatureStore(BUNDLED / dataset / model.name, model.revision))
+    stores = [*_bundled_stores(dataset, model), cached_store(dataset, model)]
 
     def stored(split: str) -> Features | None:
         found = (_read_split(store, dataset, split, wanted[split]) for store in stores)
@@ -108,11 +114,16 @@ def cached_store(dataset: str, model: Model) -> FeatureStore:
 def working_store(dataset: str, model: Model) -> FeatureStore:
     """The cached store, started off with any bundled shards so that they are not redone."""
     store = cached_store(dataset, model)
-    if isinstance(model, BridgedModel):
-        for shard in (BUNDLED / dataset / model.name).glob("shards/*.safetensors"):
+    for bundled in _bundled_stores(dataset, model):
+        for shard in bundled.folder.glob("shards/*.safetensors"):
             if not (target := store.folder / "shards" / shard.name).exists():
                 write_atomically(target, shard.read_bytes())
     return store
+
+
+def _bundled_stores(dataset: str, model: Model) -> list[FeatureStore]:
+    stores = (FeatureStore(folder, model.revision) for folder in BUNDLED.glob(f"{dataset}/*"))
+    return [store for store in stores if store.matches_revision()]
 
 
 def _wanted_rows(dataset: str, n_train: int | None, n_test: int | None) -> dict[str, int]:

@@ -37,6 +37,11 @@ class FeatureStore:
         self.folder = folder
         self.revision = revision
 
+    def matches_revision(self) -> bool:
+        """Whether the folder's training split was recorded by this revision of the model."""
+        path = self.folder / "train.safetensors"
+        return path.exists() and read_checked(path)[1]["model"] == self.revision
+
     def add_shard(
         self, ids: np.ndarray, vectors: np.ndarray, provenance: Mapping[str, str]
     ) -> None:

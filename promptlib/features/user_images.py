@@ -14,11 +14,12 @@ from promptlib.features.embed import embed_images
 from promptlib.features.sample import Features
 from promptlib.features.store import FeatureStore
 from promptlib.images.class_names import ClassNames, name_classes, read_class_names
-from promptlib.images.copies import overlap, some_of, without_copies
-from promptlib.images.datasets import dataset_images, names_by_label
+from promptlib.images.duplicates import overlap, without_copies
 from promptlib.images.file_hashes import hash_image_files
 from promptlib.images.folders import class_folders, find_splits, image_files, list_classes
 from promptlib.images.image_set import ImageSet, folder_images
+from promptlib.images.messages import printable, some_of
+from promptlib.images.torch_datasets import dataset_images
 from promptlib.models import Model
 
 
@@ -32,20 +33,32 @@ def embed_folder(
     batch_size: int | None = None,
     progress: bool = True,
 ) -> Features:
-    """The features of the images in `folder`, which holds one folder a class.
+    """The features of the images in a folder that holds one folder per class.
 
-    If train/ and test/ or val/ lie above the classes, `split` picks one, and "test" falls back on
-    val/. Every split has the training split's classes, sorted by name. `class_names` is a dict, or
-    a CSV, JSON or synset .txt file, from folder names to class names.
+    Rows come in the order of their pixel hashes, not of the files, and `sources` gives each row's
+    path. Identical images count once, and a test image that is also a training image is left out
+    of the test split. Features are cached by pixel content, so only new images are embedded.
 
-    Unreadable files are all listed in an error, or with `skip_unreadable` in a warning. Identical
-    images count once, and a test image that is also a training image is left out of the test
-    split. Features are cached by pixel content, so only new or changed images are embedded.
-    `batch_size` is how many images a GPU takes at once.
+    :param folder: The class folders, or train/ and test/ or val/ with class folders inside.
+    :param model: The model whose image encoder makes the features.
+    :param split: "train", "val" or "test", which falls back on val/. Every split has the training
+        split's classes, sorted by name.
+    :param class_names: A dict, or a CSV, JSON or synset .txt file, from folder names to class
+        names. By default a class is named after its folder.
+    :param skip_unreadable: Whether to list unreadable files in a warning instead of an error.
+    :param batch_size: How many images a GPU takes at once.
+    :param progress: Whether to show progress bars.
+
+    >>> photos = pl.embed_folder("photos", model, split="test", progress=False)
+    >>> len(photos), photos.class_names
+    (8, ['cat', 'dog'])
+    >>> all("cat" in path for path in photos.sources[photos.labels.numpy() == 0])
+    True
     """
     job = Job(batch_size, progress)
     images = read_folder(folder, [split], class_names, skip_unreadable, job)[split]
-    return _features(images, model, job, None if split == "train" else split)
+    paths = np.array([images.where(number) for number in images.numbers], object)
+    return _features(images, paths, model, job, None if split == "train" else split)
 
 
 def embed_dataset(
@@ -57,16 +70,34 @@ def embed_dataset(
     batch_size: int | None = None,
     progress: bool = True,
 ) -> Features:
-    """As `embed_folder`, for a torchvision-style data set whose items are (image, label).
+    """The features of the images in a torchvision-style or Hugging Face data set.
 
-    An image is a PIL image, an array (H, W, C) or a tensor (C, H, W), with no normalisation and no
-    random transform. `class_names` is a list in label order, or a dict or file that renames
-    `dataset.classes`. The result's classes are sorted by name, and its labels follow them.
+    Rows come in the order of their pixel hashes, not of the data set, and `sources` gives each
+    row's index in `dataset`. Identical images count once. The result's classes are sorted by
+    name, and its labels follow them.
+
+    :param dataset: A `datasets.Dataset` with one image column and one label column, or anything
+        whose items are (image, label). An image is a PIL image, an array (H, W, C) or a tensor
+        (C, H, W), with no normalisation and no random transform.
+    :param model: The model whose image encoder makes the features.
+    :param class_names: A list in label order, or a dict or file that renames the data set's own
+        classes. Those come from `class_to_idx`, `classes` or the label column.
+    :param skip_unreadable: Whether to list unreadable images in a warning instead of an error.
+    :param batch_size: How many images a GPU takes at once.
+    :param progress: Whether to show progress bars.
+
+    >>> labels = np.array([0, 0, 1, 1])
+    >>> images = np.random.default_rng(0).integers(0, 256, (4, 32, 32, 3), np.uint8)
+    >>> items = list(zip(images, labels))
+    >>> data = pl.embed_dataset(items, model, class_names=["cat", "dog"], progress=False)
+    >>> labels[data.sources].tolist() == data.labels.tolist()
+    True
     """
     job = Job(batch_size, progress)
-    images = dataset_images(dataset, names_by_label(dataset, class_names), job, skip_unreadable)
+    images = dataset_images(dataset, class_names, job, skip_unreadable)
     _check_classes(images, "The data set")
-    return _features(without_copies(images), model, job)
+    images = without_copies(images)
+    return _features(images, images.numbers, model, job)
 
 
 def read_folder(
@@ -84,8 +115,8 @@ def read_folder(
     splits = splits or [split for split in ("train", "test") if split in found]
     if missing := [split for split in splits if split not in found]:
         raise ValueError(
-            f"{folder} has no {missing[0]!r} split, only {list(found)}. Splits are folders such as "
-            "train, val and test, each with one folder a class."
+            f"{printable(folder)} has no {missing[0]!r} split, only {list(found)}. Splits are "
+            "folders such as train, val and test, each with one folder a class."
         )
     train = found.get("train")
     names = name_classes(class_folders(train or found[splits[0]]), given)
@@ -100,7 +131,7 @@ def read_folder(
         elif train:
             leaves = "They are left out of this split."
             images = images.take(~overlap(images, _ids_under(train, job), str(train), leaves))
-        _check_classes(images, str(place))
+        _check_classes(images, printable(place))
         return images
 
     return {split: read(found[split]) for split in splits}
@@ -116,7 +147,9 @@ def _held_out_files(folder: Path, classes: Container[str]) -> dict[str, list[str
     try:
         files = list_classes(folder, every_class=False)
         if extra := [name for name in files if name not in classes]:
-            raise ValueError(f"{folder} has classes that the training split lacks:{some_of(extra)}")
+            raise ValueError(
+                f"{printable(folder)} has classes that the training split lacks:{some_of(extra)}"
+            )
     except ValueError as error:
         error.add_note("\nIf this split has no labels, name the others with split= or --split.")
         raise
@@ -137,7 +170,9 @@ def _check_classes(images: ImageSet, source: str) -> None:
         warnings.warn(f"{source} gives no examples of the classes {empty}.", stacklevel=2)
 
 
-def _features(images: ImageSet, model: Model, job: Job, split: str | None = None) -> Features:
+def _features(
+    images: ImageSet, sources: np.ndarray, model: Model, job: Job, split: str | None = None
+) -> Features:
     store = own_store(model)
     embed_images(images, model, store, job)
     vectors = store.leading_vectors(images.ids)
@@ -150,4 +185,5 @@ def _features(images: ImageSet, model: Model, job: Job, split: str | None = None
         ids=images.ids,
         model_revision=model.revision,
         split=split,
+        sources=sources,
     )

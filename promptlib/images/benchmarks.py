@@ -1,17 +1,22 @@
 """The images of CIFAR-10, CIFAR-100 and EuroSAT, from torchvision or from class folders."""
 
-import re
+import shutil
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from promptlib._files import PathLike, cache_folder
 from promptlib._workers import Job
-from promptlib.images.datasets import dataset_images
+from promptlib.images.class_names import plain_name
 from promptlib.images.folders import list_classes
 from promptlib.images.image_set import ImageSet, folder_images
+from promptlib.images.messages import printable
+from promptlib.images.torch_datasets import dataset_images
 
 SPLITS = ("train", "test")
 
@@ -31,6 +36,9 @@ BENCHMARKS = {
     "cifar100": Benchmark("CIFAR100", 50_000, 10_000),
     "eurosat": Benchmark("EuroSAT", 21_600, 5_400, has_official_split=False),
 }
+# Where torchvision unpacks each archive.
+EXTRACTED = {"cifar10": "cifar-10-batches-py", "cifar100": "cifar-100-python"}
+EXTRACTED |= {"eurosat": "eurosat/2750"}
 
 
 def find_benchmark(dataset: str) -> Benchmark:
@@ -42,43 +50,60 @@ def find_benchmark(dataset: str) -> Benchmark:
 def benchmark_images(dataset: str, folder: PathLike | None, job: Job) -> dict[str, ImageSet]:
     """{"train": …, "test": …}, read from `folder`, or else downloaded by torchvision."""
     benchmark = find_benchmark(dataset)
-
-    def read(split: str, size: int) -> ImageSet:
-        if not folder:
-            source = _download(benchmark, split)
-            check_size(len(source), split, size)
-            return dataset_images(source, [_plain_name(name) for name in source.classes], job)
-        files = list_classes(Path(folder, split))
-        check_size(sum(map(len, files.values())), split, size)
-        return folder_images(files, {name: _plain_name(name) for name in files}, job)
-
-    def check_size(found: int, split: str, size: int) -> None:
-        if found != size:
-            raise ValueError(
-                f"Expected {size:,} {dataset} images in {Path(folder or '', split)} and found "
-                f"{found:,}. For images of your own, use embed_folder."
-            )
-
+    read = partial(_from_folder, folder) if folder else _from_torchvision
     train, test = benchmark.train_size, benchmark.test_size
     if benchmark.has_official_split:
-        return {"train": read("train", train), "test": read("test", test)}
-    images = read("", train + test)
+        return {
+            "train": read(dataset, "train", train, job),
+            "test": read(dataset, "test", test, job),
+        }
+    images = read(dataset, "", train + test, job)
     return {"train": images.take(np.arange(train)), "test": images.take(train + np.arange(test))}
 
 
-def _plain_name(name: str) -> str:
-    """AnnualCrop → annual crop, and maple_tree → maple tree."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
+def _from_folder(folder: PathLike, dataset: str, split: str, size: int, job: Job) -> ImageSet:
+    files = list_classes(Path(folder, split))
+    _check_size(sum(map(len, files.values())), size, dataset, Path(folder, split))
+    return folder_images(files, {name: plain_name(name) for name in files}, job)
 
 
-def _download(benchmark: Benchmark, split: str) -> Any:
+def _from_torchvision(dataset: str, split: str, size: int, job: Job) -> ImageSet:
+    """One process at a time downloads and checks, and unpacks again what is incomplete."""
+    benchmark, root = BENCHMARKS[dataset], cache_folder() / "images"
+    extracted = root / EXTRACTED[dataset]
+
+    def read() -> ImageSet:
+        source = _download(benchmark, split, root)
+        _check_size(len(source), size, dataset, extracted)
+        return dataset_images(source, [plain_name(name) for name in source.classes], job)
+
+    with ExitStack() as stack:
+        with suppress(OSError):  # nobody downloads into a read-only cache
+            root.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(root / f"{dataset}.lock"))
+        try:
+            return read()
+        except (OSError, ValueError):
+            if not extracted.exists():
+                raise
+        shutil.rmtree(extracted)  # torchvision takes a folder that exists to be complete
+        return read()
+
+
+def _check_size(found: int, size: int, dataset: str, folder: Path) -> None:
+    if found != size:
+        raise ValueError(
+            f"Expected {size:,} {dataset} images in {printable(folder)} and found {found:,}. For "
+            "images of your own, use embed_folder."
+        )
+
+
+def _download(benchmark: Benchmark, split: str, root: Path) -> Any:
     from torchvision import datasets
 
     options = {"train": split == "train"} if split else {}
     try:
-        return getattr(datasets, benchmark.torchvision_name)(
-            cache_folder() / "images", download=True, **options
-        )
+        return getattr(datasets, benchmark.torchvision_name)(root, download=True, **options)
     except (OSError, RuntimeError) as error:
         raise OSError(
             f"Could not download {benchmark.torchvision_name} ({error}). If you have it as class "

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from promptlib._files import PathLike
 from promptlib.images import pixels
-from promptlib.images.copies import some_of
+from promptlib.images.messages import printable, some_of
 
-LITTER = {"__macosx", "__pycache__", "$recycle.bin", "system volume information", "@eadir"}
-LITTER |= {"lost+found"}
+SYSTEM_FOLDERS = {"__macosx", "__pycache__", "$recycle.bin", "system volume information"}
+SYSTEM_FOLDERS |= {"@eadir", "lost+found"}
 SPLIT_WORDS = {"train": "train|training", "val": "val|valid|validation", "test": "test|testing"}
 PICTURE_EXTENSIONS = pixels.EXTENSIONS | pixels.UNSUPPORTED_EXTENSIONS
 
@@ -23,14 +23,14 @@ def find_splits(folder: PathLike, known_classes: Container[str] = ()) -> dict[st
     A folder called train is a class, like bus and car, if it is among `known_classes` or has no
     class folders of its own.
     """
-    root = Path(folder)
+    root, shown = Path(folder), printable(folder)
     children = _subfolders(root)
     named = [c for c in children if _split_of(c) and c.name not in known_classes]
     others = [c for c in children if c not in named]
     if named and not others and not any(map(_subfolders, named)):
         raise ValueError(
-            f"{root} holds {[c.name for c in named]} with no class folders inside. Expected "
-            f"{named[0]}/<class name>/<image>."
+            f"{shown} holds {[c.name for c in named]} with no class folders inside. Expected "
+            f"{printable(named[0])}/<class name>/<image>."
         )
     parents = [c for c in named if len(_subfolders(c)) > 1]
     if others and not parents:
@@ -39,15 +39,17 @@ def find_splits(folder: PathLike, known_classes: Container[str] = ()) -> dict[st
 
     splits: dict[str, Path] = {}
     for child in named:
-        if (first := splits.setdefault(_split_of(child), child)) != child:
-            raise ValueError(f"Both {first} and {child} could be the {_split_of(child)} split.")
+        split = _split_of(child)
+        if (first := splits.setdefault(split, child)) != child:
+            raise ValueError(printable(f"Both {first} and {child} could be the {split} split."))
     if strays := [c.name for c in others if any(image_files(c))]:
         if not any(_alike(parent, parents[:i]) for i, parent in enumerate(parents)):
             raise ValueError(
-                f"{parents[0]} looks like a split, but {strays} beside it look like classes. If it "
-                "is a split, name that folder itself. If it is a class, list it in class_names."
+                f"{printable(parents[0])} looks like a split, but {strays} beside it look like "
+                "classes. If it is a split, name that folder itself. If it is a class, list it in "
+                "class_names."
             )
-        warnings.warn(f"Left out {strays} in {root}, which are not splits.", stacklevel=2)
+        warnings.warn(f"Left out {strays} in {shown}, which are not splits.", stacklevel=2)
     if splits:
         _warn_of_loose_images(root)
     return splits or {"train": root}
@@ -58,10 +60,9 @@ def class_folders(folder: Path) -> list[str]:
     children = _subfolders(folder)
     if len(children) < 2:
         hint = f" Did you mean {children[0]}?" if children and _subfolders(children[0]) else ""
-        raise ValueError(
-            f"{folder} holds {'only one class folder' if children else 'no class folders'}. "
-            f"Expected {folder}/<class name>/<image>, for two or more classes.{hint}"
-        )
+        found = "only one class folder" if children else "no class folders"
+        expected = f"Expected {folder}/<class name>/<image>, for two or more classes."
+        raise ValueError(printable(f"{folder} holds {found}. {expected}{hint}"))
     return sorted({_composed(child.name) for child in children})
 
 
@@ -74,7 +75,7 @@ def list_classes(folder: Path, every_class: bool = True) -> dict[str, list[str]]
         files.setdefault(_composed(child.name), []).extend(image_files(child))
     empty = [f"The class folder {folder / n} holds no images." for n in files if not files[n]]
     if empty and (every_class or len(empty) == len(files)):
-        raise ValueError("\n".join(empty))
+        raise ValueError("\n".join(map(printable, empty)))
     _warn_of_loose_images(folder)
     return {name: group for name, group in files.items() if group}
 
@@ -87,9 +88,9 @@ def image_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[
             yield from image_files(child, above | {real})
 
 
-def is_litter(name: str) -> bool:
-    """Whether a notebook, macOS, Windows or a file server left this behind."""
-    return name.startswith(".") or name.casefold() in LITTER
+def is_system_file(name: str) -> bool:
+    """Whether this is hidden, or was made by a notebook, an operating system or a file server."""
+    return name.startswith(".") or name.casefold() in SYSTEM_FOLDERS
 
 
 def _pictures_in(folder: Path) -> list[str]:
@@ -100,7 +101,7 @@ def _pictures_in(folder: Path) -> list[str]:
 def _is_picture(entry: os.DirEntry[str]) -> bool:
     if entry.name.endswith(".icloud"):  # .photo.jpg.icloud stands in for a file that is elsewhere
         return pixels.extension(entry.name.removesuffix(".icloud")) in PICTURE_EXTENSIONS
-    if is_litter(entry.name) or entry.is_dir():
+    if is_system_file(entry.name) or entry.is_dir():
         return False
     if pixels.extension(entry.name) in PICTURE_EXTENSIONS:
         return True
@@ -109,15 +110,17 @@ def _is_picture(entry: os.DirEntry[str]) -> bool:
 
 def _subfolders(folder: Path) -> list[Path]:
     if not folder.is_dir():
-        raise FileNotFoundError(f"There is no folder {folder}.")
+        raise FileNotFoundError(f"There is no folder {printable(folder)}.")
     with os.scandir(folder) as entries:
-        names = sorted(e.name for e in entries if not is_litter(e.name) and _is_folder(e))
+        names = sorted(e.name for e in entries if not is_system_file(e.name) and _is_folder(e))
     return [folder / name for name in names]
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
     if entry.is_symlink() and not pixels.extension(entry.name) and not os.path.exists(entry):
-        raise ValueError(f"{entry.path} is a broken link, perhaps to a folder. Mend or remove it.")
+        raise ValueError(
+            f"{printable(entry.path)} is a broken link, perhaps to a folder. Mend or remove it."
+        )
     return entry.is_dir()
 
 
@@ -146,16 +149,17 @@ def _refuse_hidden_splits(root: Path, children: list[Path], known: Container[str
         {"train"} < set(map(_split_of, _subfolders(child))) - {""} for child in children
     ):
         raise ValueError(
-            f"Each class in {root} has its own splits. Put the splits above the classes: "
-            f"{root / 'train'}/<class name>/<image>."
+            f"Each class in {printable(root)} has its own splits. Put the splits above the "
+            f"classes: {printable(root / 'train')}/<class name>/<image>."
         )
     trains = [c for c in children if "train" in c.name.casefold() and c.name not in known]
     tests = [c for c in children if re.search("test|val", c.name.casefold()) and c not in trains]
     stems = {_stem(child) for child in tests}
     if suspects := [child for child in trains if _alike(child, tests) or _stem(child) in stems]:
         raise ValueError(
-            f"{suspects[0]} looks like a split under an unusual name. If so, rename the splits to "
-            "train and test, or name that folder itself. If it is a class, list it in class_names."
+            f"{printable(suspects[0])} looks like a split under an unusual name. If so, rename the "
+            "splits to train and test, or name that folder itself. If it is a class, list it in "
+            "class_names."
         )
 
 

@@ -10,6 +10,7 @@ from PIL.Image import Image
 from promptlib._workers import Job
 from promptlib.images import pixels
 from promptlib.images.file_hashes import hash_image_files
+from promptlib.images.messages import printable
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class ImageSet:
     """
 
     open: Callable[[int], Image]  # from a number in the source to the RGB image
-    where: Callable[[int], str]  # from a number to what a message calls it
+    where: Callable[[int], str]  # from a number to the file's path, or to "item 7"
     numbers: np.ndarray  # (n,) int64
     ids: np.ndarray  # (n,) uint64
     labels: np.ndarray  # (n,) int64, indices into class_names, or -1 if it cannot be told
@@ -34,14 +35,14 @@ class ImageSet:
         )
 
     def name(self, row: int) -> str:
-        return self.where(int(self.numbers[row]))
+        return printable(self.where(int(self.numbers[row])))
 
     def image(self, row: int) -> Image:
         """The image in a row, checked so that no features are stored under another's hash."""
         try:
             image = self.open(int(self.numbers[row]))
         except pixels.Unreadable as why:
-            raise ValueError(f"{self.name(row)} can no longer be read: {why}.") from why
+            raise ValueError(f"{self.name(row)} can no longer be read: {printable(why)}.") from why
         if pixels.pixel_hash(image) != int(self.ids[row]):
             raise ValueError(
                 f"{self.name(row)} changed between two readings. If a file was edited, run this "
@@ -51,7 +52,9 @@ class ImageSet:
 
     def readable_in_order(self, problems: Mapping[int, str], skip: bool) -> "ImageSet":
         """Sorted by hash and then by label. `problems` is {row: why it is unreadable}."""
-        listing = "".join(f"\n  {problems[row]}." for row in sorted(problems))
+        listing = "".join(
+            f"\n  {self.name(r)}: {printable(problems[r])}." for r in sorted(problems)
+        )
         count = f"{len(problems):,} of {len(self.ids):,} images"
         if problems and not skip:
             raise ValueError(
@@ -78,11 +81,20 @@ def folder_images(
     label_of = {name: label for label, name in enumerate(class_names)}
     paths = [path for group in files.values() for path in group]
     labels = np.repeat([label_of[names[key]] for key in files], list(map(len, files.values())))
-    ids, problems = hash_image_files(paths, job)
+    return file_images(paths, np.arange(len(paths)), labels, class_names, job, skip_unreadable)
 
-    def open_image(number: int) -> Image:
-        return pixels.open_file(paths[number])
 
-    numbers = np.arange(len(paths))
-    images = ImageSet(open_image, paths.__getitem__, numbers, ids, labels, class_names)
+def file_images(
+    paths: Sequence[str],
+    numbers: np.ndarray,
+    labels: np.ndarray,
+    class_names: tuple[str, ...],
+    job: Job,
+    skip_unreadable: bool,
+) -> ImageSet:
+    """The images in the files `paths[n]`, for each n of `numbers`."""
+    ids, problems = hash_image_files([paths[number] for number in numbers], job)
+    images = ImageSet(
+        lambda n: pixels.open_file(paths[n]), paths.__getitem__, numbers, ids, labels, class_names
+    )
     return images.readable_in_order(problems, skip_unreadable)

@@ -4,33 +4,46 @@ import hashlib
 import io
 import os
 import re
-import threading
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image, ImageSequence
+
+from promptlib.images.pillow_settings import fixed_settings, open_image
 
 MAX_PIXELS = 500_000_000
 MAX_FILE_BYTES = 2 * 2**30
 MAX_ASPECT_RATIO = 1000  # encoders enlarge the short side, and a sliver would become enormous
 BACKGROUND = "white"
 # Raise this when a change here gives some file other pixels, so that it is decoded again.
-RULES_VERSION = 2
+RULES_VERSION = 3
 
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
 EXTENSIONS = set("jpg jpeg jpe jfif mpo png apng webp tif tiff bmp gif ppm pgm pbm avif".split())
 # Pictures that we cannot read. They are reported, so that no example goes missing unnoticed.
 UNSUPPORTED_EXTENSIONS = set(
-    "heic heif hif jxl jp2 j2k psd xcf svg eps exr hdr tga dcm fits "
-    "raw dng cr2 cr3 crw nef nrw arw orf raf rw2 pef srw".split()
+    "heic heics heif heifs hif avifs jxl jxr wdp hdp jp2 j2k j2c jpc jpf jpx jpm jls jng mng bpg "
+    "qoi ico icns cur dds blp ktx ktx2 pcx dcx tga icb vda vst sgi rgb rgba ras xbm xpm wbmp pam "
+    "pfm pcd pct pict iff ilbm flif psd psb xcf kra ora svg svgz eps wmf emf exr hdr dcm dicom "
+    "fits svs ndpi czi nd2 raw dng cr2 cr3 crw nef nrw arw sr2 srf orf raf rw2 rwl pef srw x3f "
+    "3fr iiq erf kdc dcr mrw".split()
+)
+# How such pictures begin, in case they lack their extension.
+UNSUPPORTED_SIGNATURES = re.compile(
+    rb"....ftyp(hei[cxms]|m[is]f1|avi[fs]|crx )|\0\0\0\x0c(JXL |jP  )|\xff\x0a|\xff\x4f\xff\x51"
+    rb"|qoif|\0\0[\1\2]\0[\1-\x20]\0...\0|icns\0|DDS \x7c|8BPS\0|gimp xcf|v/1\1|#\?RADIANCE"
+    rb"|P7\nWIDTH|/\* XPM|SIMPLE  =|.{128}DICM",
+    re.DOTALL,
 )
 TIFF_SUBFILE_TYPE, TIFF_BITS, TIFF_PHOTOMETRIC = 254, 258, 262
 TIFF_BANDS, TIFF_PLANES, TIFF_SAMPLE_FORMAT = 277, 284, 339
-TIFF_PREVIEW_OR_MASK = 0b101
+TIFF_PREVIEW_OR_MASK, TIFF_XMP = 0b101, 700
 EXIF_ORIENTATION = 274
-TURNS = {
+JPEG_XMP = b"http://ns.adobe.com/xap/1.0/\0"
+XMP_TEXT = "XML:com.adobe.xmp"  # where every version of Pillow looks for an orientation in XMP
+TRANSPOSES = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -40,7 +53,6 @@ TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 NO_AGREED_WHITE = "float, signed or 32-bit pixels have no agreed white. Save 8 or 16 bits"
-_PILLOWS_LIMIT_LOCK = threading.Lock()
 
 
 class Unreadable(ValueError):
@@ -54,9 +66,13 @@ def extension(path: str) -> str:
 def holds_image(path: str) -> bool:
     """Whether a file begins like an image, whatever it is called."""
     try:
-        with _opened(path):
-            return True
-    except Unreadable:
+        with open(path, "rb") as file:
+            if UNSUPPORTED_SIGNATURES.match(file.read(132)):
+                return True
+            file.seek(0)
+            with _opened(file):
+                return True
+    except (OSError, Unreadable):
         return False
 
 
@@ -86,6 +102,7 @@ def decode(content: bytes) -> Image.Image:
         if image.format == "TIFF":
             _check_one_page(image)
             _check_samples(image)
+            image.info[XMP_TEXT] = _xmp(image)  # Pillow turns a TIFF upright as it loads it
         deep_colour = re.search("RGB.?;16", str(getattr(image, "tile", "")))  # cut on loading
         rgb = to_rgb(image)
         if deep_colour and not rgb.getbbox():
@@ -97,6 +114,7 @@ def open_file(path: str) -> Image.Image:
     return decode(read_bytes(path))
 
 
+@fixed_settings()
 def to_rgb(image: Image.Image) -> Image.Image:
     """Upright by its EXIF tag, with 8 bits a channel, and with white behind any transparency."""
     _check_size(image)
@@ -113,6 +131,7 @@ def to_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
+@fixed_settings()
 def pixel_hash(image: Image.Image) -> int:
     """A 64-bit hash of an RGB image's size and pixels."""
     digest = hashlib.blake2b(f"{image.width}x{image.height}:".encode(), digest_size=8)
@@ -122,11 +141,9 @@ def pixel_hash(image: Image.Image) -> int:
 
 
 @contextmanager
-def _opened(source: str | io.BytesIO) -> Iterator[Image.Image]:
-    Image.init()
-    formats = [name for name in FORMATS if name in Image.OPEN]
+def _opened(file: IO[bytes]) -> Iterator[Image.Image]:
     try:
-        with _without_pillows_limit(), Image.open(source, formats=formats) as image:
+        with fixed_settings(), open_image(file) as image:
             yield image
     except (Unreadable, MemoryError):  # a lack of memory is not the file's fault
         raise
@@ -134,17 +151,6 @@ def _opened(source: str | io.BytesIO) -> Iterator[Image.Image]:
         raise Unreadable("it is not an image, or not of a kind that can be read") from error
     except Exception as error:  # Pillow's decoders share no narrower base class
         raise Unreadable(f"it is damaged ({error})") from error
-
-
-@contextmanager
-def _without_pillows_limit() -> Iterator[None]:
-    """It would refuse a phone's 200-megapixel photograph. MAX_PIXELS takes its place."""
-    with _PILLOWS_LIMIT_LOCK:
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
 
 
 def _check_size(image: Image.Image) -> None:
@@ -178,12 +184,28 @@ def _check_samples(tiff: Any) -> None:
 
 def _upright(image: Image.Image) -> Image.Image:
     """`ImageOps.exif_transpose` also rewrites every other tag, and fails if one is odd."""
-    turn = None
-    with suppress(SyntaxError):  # viewers ignore EXIF data that cannot be parsed
-        turn = TURNS.get(image.getexif().get(EXIF_ORIENTATION, 1))
-    upright = image.copy() if turn is None else image.transpose(turn)
+    method = TRANSPOSES.get(_orientation(image))
+    upright = image.copy() if method is None else image.transpose(method)
     upright.info = {key: value for key, value in image.info.items() if key == "transparency"}
     return upright
+
+
+def _orientation(image: Image.Image) -> int:
+    """From EXIF, or else from XMP, which Pillow 10 consults only in a PNG."""
+    with suppress(SyntaxError, ValueError, struct.error):  # viewers ignore EXIF that is unparsable
+        exif = image.getexif()
+        if EXIF_ORIENTATION not in exif and image.format in ("JPEG", "MPO", "WEBP"):
+            metadata = Image.Image()  # `image` has cached its answer
+            metadata.info = {"exif": image.info.get("exif"), XMP_TEXT: _xmp(image)}
+            exif = metadata.getexif()
+        return exif.get(EXIF_ORIENTATION, 1)
+    return 1
+
+
+def _xmp(image: Any) -> str:
+    packets = [getattr(image, "tag_v2", {}).get(TIFF_XMP), image.info.get("xmp")]
+    packets += [data for _, data in getattr(image, "applist", ()) if data.startswith(JPEG_XMP)]
+    return next((p.decode("latin-1") for p in reversed(packets) if isinstance(p, bytes)), "")
 
 
 def _to_eight_bits(grey: Image.Image) -> Image.Image:

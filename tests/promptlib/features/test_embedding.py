@@ -12,6 +12,7 @@ from toys import ROOT, ToyModel, noise_image, write_classes
 import promptlib as pl
 from promptlib import __main__ as command_line
 from promptlib import _workers as job
+from promptlib.features import benchmarks as stored
 from promptlib.features import checksummed as checked
 from promptlib.features import store
 from promptlib.images import benchmarks
@@ -76,6 +77,21 @@ def test_load_features_embeds_once_for_each_model(small_cifar, toy):
     other = ToyModel("toy 2")
     pl.load_features("cifar10", other, images=small_cifar)
     assert toy.images_encoded == other.images_encoded == 16
+
+
+def test_a_bundle_is_found_by_revision_and_may_hold_only_the_leading_rows(
+    small_cifar, toy, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(stored, "BUNDLED", tmp_path / "bundled")
+    bundle = store.FeatureStore(tmp_path / "bundled" / "cifar10" / "any name", toy.revision)
+    stored.embed_benchmark("cifar10", ToyModel(), bundle, small_cifar, job.Job(), n_train=8)
+    leading, test = pl.load_features("cifar10", toy)
+    assert (len(leading), len(test), toy.images_encoded, leading.sources) == (8, 4, 0, None)
+    train, _ = pl.load_features("cifar10", toy, images=small_cifar)
+    assert toy.images_encoded == 4 and torch.equal(train.vectors[:8], leading.vectors)
+    other = ToyModel("toy 2")
+    pl.load_features("cifar10", other, images=small_cifar)
+    assert other.images_encoded == 16
 
 
 def test_torchvision_gives_the_same_sample_as_folders(small_cifar, toy, monkeypatch):
@@ -146,7 +162,7 @@ from promptlib import _workers as job
 from toys import ToyModel
 
 job.SHARD_SIZE = 4
-writes = iter([False] * 5 + [True])  # three files of pixel hashes, then the shards
+writes = iter([False, False, True])
 os.fsync = lambda _: next(writes) and os.kill(os.getpid(), signal.SIGKILL)
 pl.embed_folder(sys.argv[1], ToyModel())
 """

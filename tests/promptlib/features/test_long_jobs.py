@@ -132,7 +132,8 @@ def test_a_full_disk_is_named_and_loses_no_finished_shard(photos, toy, empty_cac
 def test_all_damaged_shards_are_named_and_damaged_hashes_are_redone(photos, toy, empty_cache):
     before = pl.embed_folder(photos, toy)
     damaged = list(empty_cache.rglob("*.safetensors"))[:2]
-    for file in [*damaged, *empty_cache.rglob("*.hashes")]:
+    [hashes] = empty_cache.rglob("*.sqlite")
+    for file in [*damaged, hashes]:
         file.write_bytes(file.read_bytes()[:-8] + bytes(8))
     with pytest.raises(ValueError, match="is damaged") as refusal:
         pl.embed_folder(photos, toy)

@@ -3,11 +3,12 @@
 import hashlib
 import io
 import struct
+import warnings
 import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageFile, ImageOps
+from PIL import BmpImagePlugin, Image, ImageFile, ImageOps, PngImagePlugin, TiffImagePlugin
 from toys import noise_image, write_classes
 
 import promptlib as pl
@@ -30,10 +31,10 @@ def read(image, kind, **options):
     return np.array(pixels.decode(saved(image, kind, **options)))
 
 
-def png(width, height, bits=8, colour=2, rows=b""):
+def png(width, height, bits=8, colour=2, rows=b"", extra=()):
     """A PNG file built by hand, for headers that Pillow does not write."""
     header = struct.pack(">IIBBBBB", width, height, bits, colour, 0, 0, 0)
-    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(rows, 1), b"IEND"]
+    chunks = [b"IHDR" + header, *extra, b"IDAT" + zlib.compress(rows, 1), b"IEND"]
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks
     )
@@ -84,8 +85,10 @@ def test_transparency_shows_white_whatever_it_hides():
         assert (shown == np.where(clear[..., None], 255, RGB)).all()
     assert (read(np.dstack([GREY, alpha]), "PNG")[..., 1] == np.where(clear, 255, GREY)).all()
     assert read(Image.new("RGBA", (1, 1), (0, 0, 0, 51)), "PNG").tolist() == [[[204] * 3]]
-    for mode in ("P", "L", "I;16"):
+    for mode in ("P", "L"):
         assert read(Image.new(mode, (1, 1)), "PNG", transparency=0).tolist() == [[[255] * 3]]
+    deep = png(1, 1, bits=16, colour=0, rows=bytes(3), extra=[b"tRNS\0\0"])
+    assert pixels.decode(deep).getpixel((0, 0)) == (255, 255, 255)
 
 
 def test_sixteen_bits_are_scaled_and_not_clipped():
@@ -100,9 +103,11 @@ def test_sixteen_bits_are_scaled_and_not_clipped():
 
 
 def test_a_tiffs_previews_are_not_pages():
-    preview = Image.fromarray(RGB[:2, :2])
-    preview.encoderinfo = {"tiffinfo": {254: 1}}
-    assert (read(RGB, "TIFF", save_all=True, append_images=[preview]) == RGB).all()
+    with TiffImagePlugin.AppendingTiffWriter(file := io.BytesIO()) as pages:
+        for page, kind in (RGB, 0), (RGB[:2, :2], 1):
+            Image.fromarray(page).save(pages, "TIFF", tiffinfo={254: kind})
+            pages.newFrame()
+        assert np.array_equal(pixels.decode(file.getvalue()), RGB)
 
 
 def test_the_pixel_hash_is_of_the_size_and_all_the_pixels():
@@ -171,6 +176,90 @@ def test_an_odd_exif_tag_does_not_stop_the_rotation(number):
     )
     assert np.array_equal(read(RGB, "PNG", exif=odd), expected)
     assert np.array_equal(read(RGB, "PNG", exif=b"Exif\0\0not a header"), RGB)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+@pytest.mark.parametrize("options", [{}, {"dpi": (72, 72)}])
+def test_exif_that_is_cut_short_leaves_the_pixels_readable(kind, options):
+    exif = orientation(6)
+    exif[305] = "an editor with a long name"
+    whole, stored = exif.tobytes(), read(RGB, kind, lossless=True)
+    end_of_orientation = len(b"Exif\0\0") + 8 + 2 + 12
+    for length in range(7, len(whole)):
+        found = read(RGB, kind, exif=whole[:length], lossless=True, **options)
+        assert np.array_equal(
+            found, stored if length < end_of_orientation else np.rot90(stored, -1)
+        )
+
+
+def with_xmp(kind, **options):
+    """RGB with orientation 6 in XMP, written in ways that Pillow 10 has too."""
+    xmp = b'<x:xmpmeta><rdf:Description tiff:Orientation="6"/></x:xmpmeta>'
+    if kind == "JPEG":
+        plain, segment = saved(RGB, kind, **options), pixels.JPEG_XMP + xmp
+        return plain[:2] + b"\xff\xe1" + struct.pack(">H", len(segment) + 2) + segment + plain[2:]
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt(pixels.XMP_TEXT, xmp.decode())
+    if kind == "TIFF":
+        options = {"tiffinfo": {700: xmp, **options.get("exif", {})}}
+    return saved(RGB, kind, xmp=xmp, pnginfo=text, lossless=True, **options)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
+def test_xmp_gives_the_orientation_unless_exif_does(kind):
+    stored, unrelated = read(RGB, kind, lossless=True), Image.Exif()
+    unrelated[305] = "an editor"
+    for options, turns in [
+        ({}, -1),
+        ({"exif": unrelated}, -1),
+        ({"exif": orientation(1)}, 0),
+        ({"exif": orientation(3)}, 2),
+    ]:
+        assert np.array_equal(pixels.decode(with_xmp(kind, **options)), np.rot90(stored, turns))
+
+
+def test_a_png_with_megabytes_of_metadata_is_read():
+    text = PngImagePlugin.PngInfo()
+    text.add_text("history", "x" * 2**21, zip=True)
+    assert np.array_equal(read(RGB, "PNG", pnginfo=text), RGB)
+
+
+def test_pillows_settings_change_nothing_and_are_left_as_they_were(monkeypatch):
+    text = PngImagePlugin.PngInfo()
+    text.add_text("note", "some words", zip=True)
+    files = [saved(RGB, "PNG", pnginfo=text), saved(np.dstack([RGB, 0 * GREY]), "BMP")]
+    cut = saved(noise_image(7, (64, 64)), "JPEG")[:900]
+    expected = [pixels.pixel_hash(pixels.decode(file)) for file in files]
+    settings = [
+        (Image, "MAX_IMAGE_PIXELS", 2),
+        (Image, "OPEN", {"PNG": (lambda *_: Image.new("RGB", (1, 1)), None)}),
+        (ImageFile, "LOAD_TRUNCATED_IMAGES", True),
+        (PngImagePlugin, "MAX_TEXT_MEMORY", 1),
+        (BmpImagePlugin, "USE_RAW_ALPHA", True),
+    ]
+    for setting in settings:
+        monkeypatch.setattr(*setting, raising=False)
+    filters = list(warnings.filters)
+    assert [pixels.pixel_hash(pixels.decode(file)) for file in files] == expected
+    with pytest.raises(ValueError, match="damaged"):
+        pixels.decode(cut)
+    assert all(getattr(module, name) is value for module, name, value in settings)
+    assert warnings.filters == filters
+
+
+@pytest.mark.parametrize("kind", ["QOI", "ICO", "DDS", "JPEG2000", "PCX", "SGI", "TGA"])
+def test_a_picture_in_another_format_is_reported(tmp_path, toy, kind):
+    photos = write_classes(tmp_path / "photos", {"cat": 1, "dog": 1})
+    Image.init()
+    if kind not in Image.SAVE:
+        pytest.skip(f"this Pillow cannot write {kind}")
+    endings = {ending for ending, of in Image.registered_extensions().items() if of == kind}
+    names = [f"x{ending}" for ending in endings - {".bw"}]  # more often a bigWig file
+    names += ["no extension"] * (kind not in ("PCX", "SGI", "TGA"))
+    for name in names:
+        (photos / "dog" / name).write_bytes(saved(noise_image(9, (16, 16)), kind))
+    with pytest.raises(ValueError, match=f"Cannot read {len(names)} of"):
+        pl.embed_folder(photos, toy)
 
 
 def test_what_pillow_would_misread_in_silence_is_refused():

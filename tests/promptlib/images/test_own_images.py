@@ -1,7 +1,10 @@
 """Folders and data sets as people keep them give the clean folder's features, or a message."""
 
+import re
 import shutil
+import sys
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +13,7 @@ from PIL import Image
 from toys import noise_image, write_classes
 
 import promptlib as pl
+from promptlib.images import class_names
 
 pytestmark = [
     pytest.mark.usefixtures("empty_cache"),
@@ -35,7 +39,7 @@ def clean(tmp_path, toy):
     return pl.embed_folder(write_classes(tmp_path / "clean", {"cat": 2, "dog": 2}), toy)
 
 
-def test_litter_nesting_and_odd_names_change_nothing(tmp_path, toy):
+def test_system_files_nesting_and_odd_names_change_nothing(tmp_path, toy):
     clean = pl.embed_folder(write_classes(tmp_path / "clean", {"café au lait": 2, "猫": 2}), toy)
     coffee = unicodedata.normalize("NFD", "café au lait")
     files = {f"{coffee}/2024/a.jpg/ü ß.PNG": 0, f"{coffee}/фото [1].WebP": 1}
@@ -214,7 +218,7 @@ def test_a_data_set_gives_the_same_as_its_folder(toy, clean, convert):
     assert_same(pl.embed_dataset(items, toy, class_names=["dog", "cat"]), clean)
 
 
-def test_image_folder_is_read_by_our_rules(tmp_path, toy):
+def test_an_image_folder_is_decoded_as_a_folder_is(tmp_path, toy):
     from torchvision import datasets, transforms
 
     root = write_classes(tmp_path / "coded", {"n02": 2, "n01": 2, ".ipynb_checkpoints": 1})
@@ -232,6 +236,102 @@ def test_image_folder_is_read_by_our_rules(tmp_path, toy):
     (root / "n01" / "broken.png").write_bytes(b"")
     with pytest.raises(ValueError, match="broken.png: it is not an image"):
         pl.embed_dataset(datasets.ImageFolder(root, transforms.ToTensor()), toy)
+
+
+class Items(list):
+    """The images of `clean`, with these labels for cat and dog, and these attributes."""
+
+    def __init__(self, cat, dog, **attributes):
+        super().__init__((noise_image(seed), cat if seed < 2 else dog) for seed in range(4))
+        vars(self).update(attributes)
+
+
+def test_class_to_idx_says_what_the_labels_mean(tmp_path, toy, clean):
+    from torchvision.datasets import ImageFolder
+
+    swapped = {"dog": 0, "cat": 1}
+
+    class Swapped(ImageFolder):
+        def find_classes(self, directory):
+            return ["cat", "dog"], swapped
+
+    assigned = ImageFolder(tmp_path / "clean")
+    assigned.class_to_idx = swapped  # too late to change the labels
+    for dataset in [
+        Swapped(tmp_path / "clean"),
+        assigned,
+        Items(1, 0, classes=["cat", "dog"], class_to_idx=swapped),
+        Items(7, 2, class_to_idx={"cat": 7, "dog": 2}),
+        Items(0, 1, classes=["cat", "dog"], class_to_idx={"n01": 0, "n02": 1}),
+    ]:
+        assert_same(pl.embed_dataset(dataset, toy), clean)
+    with pytest.raises(ValueError, match="several classes one label"):
+        pl.embed_dataset(Items(0, 1, class_to_idx={"cat": 0, "kitten": 0, "dog": 1}), toy)
+    with pytest.raises(ValueError, match="label 3"):
+        pl.embed_dataset(Items(7, 3, class_to_idx={"cat": 7, "dog": 2}), toy)
+
+
+def test_sources_lead_back_to_each_rows_image(tmp_path, toy):
+    from torchvision import datasets, transforms
+
+    def assert_own_images(found, images):
+        assert (toy.encode_images(images) * found.vectors).sum(dim=1).min() > 0.9999
+
+    root = write_classes(tmp_path / "photos", {".ipynb_checkpoints": 2, "cat": 4, "dog": 4})
+    found = pl.embed_folder(root, toy)
+    assert found.sources.dtype == object and {type(path) for path in found.sources} == {str}
+    assert_own_images(found, [Image.open(path).convert("RGB") for path in found.sources])
+    assert [Path(p).parent.name for p in found.sources] == [["cat", "dog"][k] for k in found.labels]
+
+    plain, turned = (datasets.ImageFolder(root, t) for t in (None, transforms.functional.hflip))
+    subsets = [torch.utils.data.Subset(whole, [9, 0, 3, 7, 2]) for whole in (plain, turned)]
+    for dataset, m in zip([plain, turned, *subsets], [8, 8, 4, 4], strict=True):
+        found = pl.embed_dataset(dataset, toy)
+        assert found.sources.shape == (m,) and found.sources.dtype.kind == "i"
+        assert_own_images(found, [dataset[index][0] for index in found.sources])
+
+
+def test_pictures_that_image_folder_passes_over_are_named(tmp_path, toy, clean, monkeypatch):
+    from torchvision.datasets import ImageFolder
+
+    monkeypatch.setattr("torchvision._image_backend", "accimage")
+    put(tmp_path / "clean", {"cat/moving.gif": 9})
+    with pytest.warns(UserWarning, match="(?s)ImageFolder leaves out 1.*moving.gif"):
+        assert_same(pl.embed_dataset(ImageFolder(tmp_path / "clean"), toy), clean)
+
+
+def test_joined_class_names_are_kept_and_plain_ones_suggested_once(tmp_path, toy):
+    class_names._suggest_plain_names.cache_clear()
+    names = {"AnnualCrop": "annual crop", "Forest": "Forest", "maple_tree": "maple tree"}
+    root = write_classes(tmp_path / "joined", dict.fromkeys(names, 1))
+    assert len(pl.embed_folder(root, toy, class_names={name: name for name in names})) == 3
+    with pytest.warns(UserWarning, match=re.escape(f"class_names={names}")) as caught:
+        assert pl.embed_folder(root, toy).class_names == list(names)
+        pl.embed_folder(root, toy)
+    assert len(caught) == 1
+    with pytest.warns(UserWarning, match="'sea_lake': 'sea lake'"):
+        pl.embed_dataset(Items(0, 1, classes=["sea_lake", "dog"]), toy)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows forbids such names")
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"cat/a.png": 0, "dog/a.png": 1, "@.png": 2},
+        {"cat/a.png": 0, "dog/a.png": 1, "dog/@.png": 1},
+        {"cat/a.png": 0, "dog/a.png": 1, "dog/@.png": 0},
+        {"cat/a.png": 0, "dog/a.png": 1, "dog/@.tga": 2},
+        {"cat/a.png": 0, "dog/a.png": 1, "@/.a.png": 2},
+        {"@/cat/a.png": 0, "@/dog/a.png": 1},
+        {"@train/cat/a.png": 0, "@test/cat/a.png": 1},
+        {"train/cat/a.png": 0, "train/dog/a.png": 1, "test/@/a.png": 2},
+    ],
+)
+def test_control_characters_in_names_are_escaped(tmp_path, toy, files):
+    root = put(tmp_path / "a", {path.replace("@", "\x1b[2J\n"): n for path, n in files.items()})
+    with pytest.raises((ValueError, UserWarning)) as caught:
+        pl.embed_folder(root, toy, split="test" if (root / "test").exists() else "train")
+    assert "\x1b" not in str(caught.value) and r"\x1b[2J\n" in str(caught.value)
 
 
 def test_a_bad_data_set_is_named(toy):

@@ -1,20 +1,18 @@
 """Identical images. Copies are not independent examples, so each counts once."""
 
 import warnings
-from collections.abc import Iterable
 
 import numpy as np
 
 from promptlib.images.image_set import ImageSet
-
-EXAMPLES_SHOWN = 20
+from promptlib.images.messages import printable, some_of
 
 
 def without_copies(images: ImageSet) -> ImageSet:
     """One row for each image, of `images` that are sorted by hash and then by label.
 
     An image with several labels keeps one of them, drawn by its hash. Dropping it would remove a
-    hard example and flatter the certificate. A vote or the alphabet would favour some class.
+    hard example and bias the error low. A vote or the alphabet would favour some class.
     """
     ids, labels = images.ids, images.labels
     _, kept, sizes = np.unique(ids, return_index=True, return_counts=True)
@@ -25,19 +23,20 @@ def without_copies(images: ImageSet) -> ImageSet:
         if len(offsets) == 1:
             copies.append(f"{images.name(first + 1)} is the same as {images.name(first)}")
             continue
-        rivals = first + offsets
-        kept[group] = rivals[int(ids[first]) % len(rivals)]
+        candidates = first + offsets
+        kept[group] = candidates[int(ids[first]) % len(candidates)]
         conflicts.append(
-            f"{[images.class_names[k] for k in labels[rivals]]} → "
-            f"{images.class_names[labels[kept[group]]]!r}: {', '.join(map(images.name, rivals))}"
+            f"{[images.class_names[k] for k in labels[candidates]]} → "
+            f"{images.class_names[labels[kept[group]]]!r}: "
+            + ", ".join(map(images.name, candidates))
         )
     if left_out := len(ids) - len(kept):
         message = f"Left out {left_out:,} copied image(s), since identical images count once."
         message += some_of(copies)
         if conflicts:
             message += (
-                f"\n{len(conflicts):,} image(s) have conflicting labels, and keep one drawn by "
-                f"lot:{some_of(conflicts)}"
+                f"\n{len(conflicts):,} image(s) have conflicting labels, and keep one drawn at "
+                f"random:{some_of(conflicts)}"
             )
         warnings.warn(message, stacklevel=2)
     return images.take(kept)
@@ -48,16 +47,9 @@ def overlap(images: ImageSet, other_ids: np.ndarray, other: str, consequence: st
     shared = np.isin(images.ids, other_ids)
     if shared.any():
         warnings.warn(
-            f"The splits overlap: {shared.sum():,} image(s) are also in {other}. {consequence}"
+            f"The splits overlap: {shared.sum():,} image(s) are also in {printable(other)}. "
+            + consequence
             + some_of(map(images.name, np.flatnonzero(shared).tolist())),
             stacklevel=2,
         )
     return shared
-
-
-def some_of(lines: Iterable[str]) -> str:
-    """The first few, indented, and how many more there are."""
-    shown = list(lines)
-    if (more := len(shown) - EXAMPLES_SHOWN) > 0:
-        shown[EXAMPLES_SHOWN:] = [f"and {more:,} more"]
-    return "".join(f"\n  {line}" for line in shown)
