@@ -27,7 +27,7 @@ def read_prompts(path: PathLike) -> dict[str, str | list[str]] | list[str]:
 
     >>> from pathlib import Path
     >>> rows = ["class,prompt", "cat,a photo of a {}", "dog,a dog", "dog,a puppy"]
-    >>> _ = Path("prompts.csv").write_text("\\\\n".join(rows))
+    >>> _ = Path("prompts.csv").write_text("\\n".join(rows))
     >>> pl.read_prompts("prompts.csv")
     {'cat': 'a photo of a cat', 'dog': ['a dog', 'a puppy']}
     """
