@@ -2,8 +2,6 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
 CHAPTERS ?= $(wildcard book/*.ipynb)
-MODEL ?= resnet50
-STUDIES ?= $(filter-out __init__,$(basename $(notdir $(wildcard book/promptbook/studies/*.py))))
 BUILD := "$(BIN)/jupyter-book" build . --warningiserror --keep-going
 PAPERMILL := "$(BIN)/papermill" --no-progress-bar --cwd book
 export PATH := $(BIN):$(PATH)
@@ -39,12 +37,13 @@ test: lint html
 outputs: $(INSTALLED)
 	"$(BIN)/python" -m promptbook.store_outputs $(CHAPTERS)
 
-# Redo the recorded searches. An interrupted run resumes from _build/runs.
+# Redo the recorded searches, by running the chapters with no records to read. MODEL replaces each
+# chapter's own model. An interrupted run resumes from _build/runs.
 reproduce: $(INSTALLED)
-	mkdir -p _build/runs
-	for study in $(STUDIES); do \
-	  PROMPTLIB_RUNS="$(CURDIR)/_build/runs" $(PAPERMILL) book/experiments/searches.ipynb \
-	    _build/$$study.ipynb -p study $$study -p model_name $(MODEL) || exit; \
+	mkdir -p _build/runs _build/reproduced
+	for chapter in $(CHAPTERS); do \
+	  PROMPTLIB_RUNS="$(CURDIR)/_build/runs" $(PAPERMILL) $$chapter \
+	    _build/reproduced/$$(basename $$chapter) $(if $(MODEL),-r model_name "$(MODEL)") || exit; \
 	done
 	cp -R _build/runs/. book/runs/
 	rm -r _build/runs

@@ -1,4 +1,4 @@
-"""The book's figures, sliders and exercise checks. Only notebooks import this package.
+"""What only the book needs: its figures, sliders, recorded searches and chapters' code.
 
 It changes with the book and is not part of promptlib's stable interface.
 """

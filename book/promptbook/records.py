@@ -3,36 +3,38 @@
 import hashlib
 import json
 import os
+import re
 import warnings
 from pathlib import Path
 from typing import Any
 
+import promptlib as pl
 from promptlib._files import cache_folder, read_record, write_record
 from promptlib._provenance import provenance
-from promptlib.features.sample import Features
-from promptlib.models import Model
-from promptlib.priors import Prior
 from promptlib.prompts import Prompts, align_prompts
-from promptlib.search import SearchRun, greedy_search, refine_prompts
 from promptlib.vocabulary import without_blocked
 
-BOOK_RUNS = Path(__file__).parents[2] / "book" / "runs"
+# A wheel carries book/runs inside the package. In a checkout it is beside the package.
+_PACKAGE = Path(__file__).parent
+BOOK_RUNS = _PACKAGE / "runs" if (_PACKAGE / "runs").is_dir() else _PACKAGE.parent / "runs"
 
 
-def recorded_search(name: str, model: Model, train: Features, **settings: Any) -> SearchRun:
+def recorded_search(
+    name: str, model: pl.Model, train: pl.Features, **settings: Any
+) -> pl.SearchRun:
     """`greedy_search(model, train, **settings)`, from a record if there is one.
 
     A record belongs to one model, sample and set of settings, so changing any of them searches
-    afresh, as does blocking a word that it chose. Records are read from book/runs, and new ones go
-    to the cache. If $PROMPTLIB_RUNS is set, that folder alone serves for both. Use a record's
-    prompts, and recompute its numbers.
+    afresh, as does blocking a word that it chose. Records are read from book/runs/<model name>, and
+    new ones go to the cache. If $PROMPTLIB_RUNS is set, that folder alone serves for both. Use a
+    record's prompts, and recompute its numbers.
     """
     places = _places(name, model, train, settings)
-    found = (SearchRun.load(path) for path in places if path.exists())
+    found = (pl.SearchRun.load(path) for path in places if path.exists())
     own_words = isinstance(settings.get("vocabulary"), list)
     run = next((run for run in found if own_words or _allowed(run.prompts, run.start)), None)
     if run is None or not run.finished:
-        run = greedy_search(model, train, resume=run, progress=False, **settings)
+        run = pl.greedy_search(model, train, resume=run, progress=False, **settings)
         run.save(places[-1])
     if not run.finished:
         raise KeyboardInterrupt  # the steps so far are saved, and the next call goes on from them
@@ -40,7 +42,12 @@ def recorded_search(name: str, model: Model, train: Features, **settings: Any) -
 
 
 def recorded_refinement(
-    name: str, model: Model, train: Features, prompts: Prompts, prior: Prior, **settings: Any
+    name: str,
+    model: pl.Model,
+    train: pl.Features,
+    prompts: Prompts,
+    prior: pl.Prior,
+    **settings: Any,
 ) -> dict[str, str]:
     """`refine_prompts`, recorded as `recorded_search` records, but only when it has finished."""
     start = align_prompts(prompts, train.class_names)
@@ -51,25 +58,39 @@ def recorded_refinement(
             return found
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Interrupted")
-        found = refine_prompts(start, model, train, prior, progress=False, **settings)
+        found = pl.refine_prompts(start, model, train, prior, progress=False, **settings)
     source = {"model": model.revision, "m": len(train), "fingerprint": train.fingerprint()}
     record = {"prompts": found, "settings": source | described}
     write_record(places[-1], "refinement", 1, record | {"provenance": provenance(model.device)})
     return found
 
 
-def records_folder() -> Path:
-    """Where new records go."""
-    return Path(os.environ.get("PROMPTLIB_RUNS") or cache_folder() / "runs")
+def best_file(dataset: str) -> Path:
+    """The book's best certificate for `dataset`, or the one in $PROMPTLIB_RUNS if there is one."""
+    name = Path("best", f"{dataset}.json")
+    folder = _chosen_folder()
+    return folder / name if folder and (folder / name).exists() else BOOK_RUNS / name
 
 
-def _places(name: str, model: Model, train: Features, settings: dict[str, Any]) -> list[Path]:
+def record_best(dataset: str, certificate: pl.Certificate) -> None:
+    """Save `certificate` for `best_file` if $PROMPTLIB_RUNS is set, as `make reproduce` sets it."""
+    if folder := _chosen_folder():
+        certificate.save(folder / "best" / f"{dataset}.json")
+
+
+def _chosen_folder() -> Path | None:
+    folder = os.environ.get("PROMPTLIB_RUNS")
+    return Path(folder).expanduser() if folder else None
+
+
+def _places(name: str, model: pl.Model, train: pl.Features, settings: dict[str, Any]) -> list[Path]:
+    """Where the record may be. A new one goes to the last place."""
     identity = [model.revision, train.fingerprint(), settings]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=_describe).encode())
-    folders = (
-        [records_folder()] if os.environ.get("PROMPTLIB_RUNS") else [BOOK_RUNS, records_folder()]
-    )
-    return [folder / f"{name}-{digest.hexdigest()[:8]}.json" for folder in folders]
+    chosen = _chosen_folder()
+    folders = [chosen] if chosen else [BOOK_RUNS, cache_folder() / "runs"]
+    by_model = re.sub(r"[^\w+-]", "_", model.name)  # a name may hold "/" or ":"
+    return [folder / by_model / f"{name}-{digest.hexdigest()[:8]}.json" for folder in folders]
 
 
 def _allowed(prompts: dict[str, str], start: dict[str, str]) -> bool:
@@ -78,8 +99,8 @@ def _allowed(prompts: dict[str, str], start: dict[str, str]) -> bool:
 
 
 def _describe(setting: Any) -> Any:
-    if isinstance(setting, Prior):
+    if isinstance(setting, pl.Prior):
         return setting.settings()
-    if isinstance(owner := getattr(setting, "__self__", None), Prior):
+    if isinstance(owner := getattr(setting, "__self__", None), pl.Prior):
         return [setting.__name__, owner.settings()]
     raise TypeError(f"A search with the setting {setting!r} cannot be recorded.")

@@ -1,11 +1,14 @@
 """What every chapter promises, read from the stored notebooks. nbval checks their outputs."""
 
+import ast
 import re
 from pathlib import Path
 
 import nbformat
 import papermill
 import pytest
+
+import promptlib as pl
 
 BOOK = Path(__file__).parents[2] / "book"
 CHAPTERS = sorted(BOOK.glob("[0-9]*.ipynb"))
@@ -58,9 +61,47 @@ def test_every_exercise_has_a_hint_and_a_solution_that_passes(path):
     assert solved == blank != set()
 
 
+def private_names(source):
+    """What `source` takes from promptlib, apart from its public names."""
+    stub = ast.parse(Path(pl.__file__).with_suffix(".pyi").read_text("utf-8"))
+    public = {"promptlib", *(f"promptlib.bounds.{name}" for name in pl.bounds.__all__)}
+    public |= {f"promptlib.{n.asname}" for n in ast.walk(stub) if isinstance(n, ast.alias)}
+    used = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            used |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            used |= {f"{node.module}.{alias.name}" for alias in node.names}
+        elif isinstance(node, ast.Attribute):
+            owner = re.sub(r"^pl\b", "promptlib", ast.unparse(node.value))
+            if owner in ("promptlib", "promptlib.bounds"):
+                used.add(f"{owner}.{node.attr}")
+    return {name for name in used if name.split(".")[0] == "promptlib"} - public
+
+
+@pytest.mark.parametrize("path", [BOOK / "intro.ipynb", *CHAPTERS], ids=lambda path: path.stem)
+def test_notebook_uses_only_the_librarys_public_names(path):
+    source = "\n".join(cell.source for cell in cells(path) if cell.cell_type == "code")
+    assert private_names(source) == set()
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import promptlib.search",
+        "from promptlib import classifier",
+        "from promptlib.prompts import fill",
+        "pl.classifier.margins",
+        "pl.bounds.math",
+    ],
+)
+def test_a_private_name_is_noticed(source):
+    assert len(private_names(source)) == 1
+
+
 def test_papermill_reruns_a_chapter_with_another_model_and_sample(tmp_path):
     source, rerun = BOOK / "04-finite-class.ipynb", tmp_path / "rerun.ipynb"
     parameters = {"model_name": "vit-b16", "n_train": 4321, "n_test": 500}
-    papermill.execute_notebook(source, rerun, parameters, cwd=BOOK, progress_bar=False)
+    papermill.execute_notebook(source, rerun, parameters, cwd=tmp_path, progress_bar=False)
     before, after = (" ".join(t for cell in cells(p) for t in texts(cell)) for p in (source, rerun))
     assert "4,321" in after and "vit-b16" in after and "4,321" not in before

@@ -1,13 +1,10 @@
 import json
-from pathlib import Path
 
 import pytest
 from promptbook import records
 from toys import WORDS
 
 import promptlib as pl
-
-BEST = sorted((Path(__file__).parents[2] / "book" / "runs" / "best").glob("*.json"))
 
 
 @pytest.fixture
@@ -26,7 +23,7 @@ def test_a_record_is_used_until_it_holds_a_blocked_word(toy, sample, folder, wor
 
     for name, make in ("s", search), ("r", refine):
         first = make()
-        [path] = folder.glob(f"{name}-*.json")
+        [path] = folder.glob(f"*/{name}-*.json")
         record = json.loads(path.read_text())
         record["prompts"]["cat"] = f"cat {word}"
         for step in record.get("history", []):
@@ -35,5 +32,36 @@ def test_a_record_is_used_until_it_holds_a_blocked_word(toy, sample, folder, wor
         assert make()["cat"] == (f"cat {word}" if survives else first["cat"])
 
 
-def test_the_best_certificates_verify():
-    assert [pl.verify(path).data["dataset"] for path in BEST] == ["cifar10", "cifar100", "eurosat"]
+def test_a_search_is_recorded_once_for_each_sample_and_setting(toy, sample, folder, monkeypatch):
+    run = records.recorded_search("x", toy, sample, length=1, vocabulary=WORDS[:9])
+    monkeypatch.setattr(pl, "greedy_search", lambda *_, **__: 1 / 0)
+    assert records.recorded_search("x", toy, sample, length=1, vocabulary=WORDS[:9]) == run
+    for train, words in (sample[:99], WORDS[:9]), (sample, WORDS[:8]):
+        with pytest.raises(ZeroDivisionError):
+            records.recorded_search("x", toy, train, length=1, vocabulary=words)
+
+
+def test_a_new_record_goes_to_its_models_folder_in_the_cache(toy, sample, empty_cache, monkeypatch):
+    monkeypatch.delenv("PROMPTLIB_RUNS", raising=False)
+    toy.name = "hf-hub:someone/../a+b"
+    records.recorded_search("x", toy, sample, length=1, vocabulary=WORDS[:9])
+    [path] = empty_cache.rglob("x-*.json")
+    assert path.parent == empty_cache / "runs" / "hf-hub_someone____a+b"
+
+
+def test_a_best_certificate_is_saved_only_to_a_chosen_folder(toy, sample, folder, monkeypatch):
+    certificate = pl.certify("{}", toy, sample, pl.UniformPrior(WORDS))
+    books = records.BOOK_RUNS / "best" / "eurosat.json"
+    assert records.best_file("eurosat") == books
+    records.record_best("eurosat", certificate)
+    assert records.best_file("eurosat") == folder / "best" / "eurosat.json"
+
+    monkeypatch.delenv("PROMPTLIB_RUNS")
+    monkeypatch.setattr(records, "BOOK_RUNS", folder / "book")
+    records.record_best("eurosat", certificate)
+    assert not records.best_file("eurosat").exists()
+
+
+@pytest.mark.parametrize("dataset", ["cifar10", "cifar100", "eurosat"])
+def test_the_best_certificates_verify(dataset):
+    assert pl.verify(records.best_file(dataset)).data["dataset"] == dataset

@@ -1,0 +1,1 @@
+"""Chapter 5, “A language model as the prior”."""

@@ -1,0 +1,97 @@
+"""Checkers for the chapter on a language model as the prior."""
+
+import math
+
+import numpy as np
+from scipy.special import log_softmax, logsumexp
+
+import promptlib as pl
+from promptbook.checker import Exercise
+
+toy_nats = Exercise(
+    solution=-math.log(0.7 * 0.4 * 0.5),
+    mistakes={
+        "You have priced the two words but not the end.": -math.log(0.7 * 0.4),
+        "That is the average over three tokens. Add them up.": -math.log(0.7 * 0.4 * 0.5) / 3,
+        "That is in bits. Use the natural logarithm.": -math.log2(0.7 * 0.4 * 0.5),
+        "That is the probability. The price is minus its logarithm.": 0.7 * 0.4 * 0.5,
+    },
+    nudge="Multiply three entries of the table: start to a, a to dog, and dog to the end.",
+)
+
+
+def _next_token_nats(log_p: np.ndarray, tokens: list[int]) -> np.ndarray:
+    return -log_p[range(len(tokens) - 1), tokens[1:]]
+
+
+_rng = np.random.default_rng(0)
+
+sequence_nats = Exercise(
+    solution=lambda log_p, tokens: _next_token_nats(log_p, tokens).sum(),
+    mistakes={
+        "You scored token j with row j, which has already read it. Row j predicts token j + 1.": (
+            lambda log_p, tokens: -log_p[range(1, len(tokens)), tokens[1:]].sum()
+        ),
+        "Row j predicts token j + 1, not token j, and the start token is not priced.": (
+            lambda log_p, tokens: -log_p[range(len(tokens)), tokens].sum()
+        ),
+        "You averaged the surprisals. Add them up.": (
+            lambda log_p, tokens: _next_token_nats(log_p, tokens).mean()
+        ),
+        "You left out the last token, which is the end.": (
+            lambda log_p, tokens: _next_token_nats(log_p, tokens)[:-1].sum()
+        ),
+        "That is the log-probability. The price is its negative.": (
+            lambda log_p, tokens: -_next_token_nats(log_p, tokens).sum()
+        ),
+    },
+    nudge="Add up -log_p[j, tokens[j + 1]] over every j that has a next token.",
+    cases=[
+        (log_softmax(2 * _rng.normal(size=(len(tokens), 5)), axis=1), tokens)
+        for tokens in ([0, 2, 3, 4], [0, 1, 4], [0, 3, 1, 2, 1, 4])
+    ],
+)
+
+_M, _DELTA, _GAP = 50_000, 0.01, 0.059 - 0.023
+_TALK_KL = 2 * (_M - 1) * _GAP**2 - math.log(_M / _DELTA)
+
+talk_kl = Exercise(
+    solution=_TALK_KL,
+    mistakes={
+        "That is KL + ln(m/δ). Take the second term away.": 2 * (_M - 1) * _GAP**2,
+        "The square root equals the bound minus the training error, not the whole bound.": (
+            2 * (_M - 1) * 0.059**2 - math.log(_M / _DELTA)
+        ),
+        "The denominator is 2(m − 1), not m − 1.": (_M - 1) * _GAP**2 - math.log(_M / _DELTA),
+    },
+    nudge="Square 0.059 − 0.023, multiply by 2(m − 1), and subtract ln(m/δ).",
+)
+
+talk_occam = Exercise(
+    solution=pl.bounds.occam(1150, _TALK_KL, _M, _DELTA),
+    mistakes={
+        "occam takes a count of errors: 0.023 of 50,000.": pl.bounds.occam(0, _TALK_KL, _M, _DELTA),
+        "That is the bound for a prompt fixed in advance. Pass the KL too.": (
+            pl.bounds.occam(1150, 0, _M, _DELTA)
+        ),
+        "That is the talk's own inequality. Use pl.bounds.occam.": 0.059,
+    },
+    nudge="Call pl.bounds.occam(errors, kl, m, delta) with the KL from the first part.",
+    tolerance=0.02,
+)
+
+mixture = Exercise(
+    solution=lambda nats: math.log(len(nats)) - logsumexp(np.negative(nats)),
+    mistakes={
+        "The cheapest price alone is no prior: the choice among N must be paid for.": min,
+        "You averaged the prices. A mixture averages the probabilities.": np.mean,
+        "You added the probabilities, so your prior sums to N. Divide by N.": (
+            lambda nats: -logsumexp(np.negative(nats))
+        ),
+        "That is a valid upper bound on the price, but the mixture itself is a little cheaper.": (
+            lambda nats: min(nats) + math.log(len(nats))
+        ),
+    },
+    nudge="If you got infinity, exp(-900) underflowed: take the least price out of the sum first.",
+    cases=[([3.0, 4.0],), ([5.0, 5.0, 5.0],), ([30.0, 274.0],), ([900.0, 1000.0],)],
+)

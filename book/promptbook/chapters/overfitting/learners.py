@@ -1,0 +1,89 @@
+"""Errors along a search, and two learners with real weights."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy, one_hot
+
+import promptlib as pl
+from promptbook.scoring import wrong_answers
+
+PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+
+Scorer = Callable[[torch.Tensor], torch.Tensor]
+"""Feature vectors (m, d) → class scores (m, K)."""
+
+
+def error_curves(run: pl.SearchRun, model: pl.Model, *samples: pl.Features) -> np.ndarray:
+    """The error on each sample before the search and after each step: (samples, steps + 1)."""
+    stages = [list(run.prompts_after(step).values()) for step in range(len(run.history) + 1)]
+    texts = sorted({text for stage in stages for text in stage})
+    weights = model.encode_text(texts).cpu().double()
+    columns = [[texts.index(text) for text in stage] for stage in stages]
+    curves = []
+    for sample in samples:
+        scores = sample.vectors.double() @ weights.T
+        curves.append([_error(scores[:, stage], sample.labels) for stage in columns])
+    return np.array(curves)
+
+
+def scorer_error(scorer: Scorer, features: pl.Features) -> float:
+    """The share of `features` that `scorer` gets wrong. A tie is an error."""
+    with torch.no_grad():
+        return _error(scorer(features.vectors), features.labels)
+
+
+def fit_network(sample: pl.Features, seed: int, width: int = 256, most_steps: int = 500) -> Scorer:
+    """A ReLU network with one hidden layer, trained by Adam until it makes no training error.
+
+    Its inputs are whitened on the sample, a linear change that only makes the training shorter.
+    """
+    centre = sample.vectors.mean(dim=0)
+    variances, directions = torch.linalg.eigh(sample.vectors.T.cov())
+    whiten = (directions / (variances + 0.01 * variances.mean()).sqrt()) @ directions.T
+    inputs = (sample.vectors - centre) @ whiten
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        network = torch.nn.Sequential(
+            torch.nn.Linear(inputs.shape[1], width),
+            torch.nn.ReLU(),
+            torch.nn.Linear(width, len(sample.class_names)),
+        )
+    optimiser = torch.optim.Adam(network.parameters(), lr=0.01)
+    for _ in range(most_steps):
+        scores = network(inputs)
+        if (scores.argmax(dim=1) == sample.labels).all():
+            break
+        optimiser.zero_grad()
+        cross_entropy(scores, sample.labels).backward()
+        optimiser.step()
+    return lambda vectors: network((vectors - centre) @ whiten)
+
+
+def fit_probe(sample: pl.Features, penalties: Sequence[float] = PENALTIES) -> Scorer:
+    """A linear probe: ridge regression from the features to one-hot labels, in closed form.
+
+    The penalty λ is the one with the least generalised cross-validation score on the sample,
+    squared residuals / (m − degrees of freedom)² (Golub, Heath and Wahba 1979).
+    """
+    inputs = sample.vectors.double()
+    targets = one_hot(sample.labels, len(sample.class_names)).double()
+    centre, offset = inputs.mean(dim=0), targets.mean(dim=0)
+    inputs, targets = inputs - centre, targets - offset
+    spectrum, directions = torch.linalg.eigh(inputs.T @ inputs)
+    overlaps = directions.T @ (inputs.T @ targets)
+
+    def validation_score(penalty: float) -> float:
+        explained = overlaps.square().sum(dim=1) * (spectrum + 2 * penalty)
+        residual = targets.square().sum() - (explained / (spectrum + penalty) ** 2).sum()
+        freedom = 1 + (spectrum / (spectrum + penalty)).sum()
+        return float(residual / (len(inputs) - freedom) ** 2)
+
+    best = min(penalties, key=validation_score)
+    weights = directions @ (overlaps / (spectrum + best)[:, None])
+    return lambda vectors: (vectors.double() - centre) @ weights + offset
+
+
+def _error(scores: torch.Tensor, labels: torch.Tensor) -> float:
+    return float(wrong_answers(scores.numpy(), labels.numpy()).mean())

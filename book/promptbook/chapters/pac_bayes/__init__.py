@@ -1,0 +1,1 @@
+"""Chapter 2, “From one coin to PAC-Bayes”."""

@@ -1,0 +1,77 @@
+"""Other ways to certify a classifier on the same features, sample and δ as the prompts."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import promptlib as pl
+from promptbook.chapters.weight_space.gaussian_head import certify_head, train_head
+from promptbook.records import recorded_search
+from promptlib.classifier import prompt_weights
+
+PARTS = 5  # a holdout bound keeps one of this many parts back
+BETAS = (2.5, 4.0)  # either side of the weight-space chapter's best
+LENGTHS = {"cifar10": 10, "cifar100": 3, "eurosat": 10}  # words per class in the holdout search
+
+ErrorRate = Callable[[pl.Features], float]
+"""A fixed classifier, known by its error on whatever examples it is given."""
+
+
+class Baseline(NamedTuple):
+    """`bound` rests on `counted` examples. The test error only measures."""
+
+    counted: int
+    bound: float
+    test_error: float
+
+
+def split(train: pl.Features) -> tuple[pl.Features, pl.Features]:
+    """(to learn from, held out). The rows must be in random order, as `load_features` gives."""
+    cut = len(train) - len(train) // PARTS
+    return train[:cut], train[cut:]
+
+
+def holdout_prompts(model: pl.Model, seen: pl.Features) -> dict[str, str]:
+    """Plain greedy search on the examples that are not held out."""
+    dataset = str(seen.dataset)
+    return recorded_search(f"rivals-{dataset}", model, seen, length=LENGTHS[dataset]).prompts
+
+
+def holdout(
+    learn: Callable[[pl.Features], ErrorRate],
+    model: pl.Model,
+    train: pl.Features,
+    test: pl.Features,
+    delta: float,
+) -> Baseline:
+    """Learn from most of `train`, and bound the result by the binomial tail on the rest.
+
+    The classifier is fixed before the held-out examples are seen, so its KL is 0. A model that was
+    tuned on this data set may have seen them, so its ln N term remains.
+    """
+    seen, held_out = split(train)
+    error_on = learn(seen)
+    errors = round(error_on(held_out) * len(held_out))
+    nats = pl.choice_nats(model, train)
+    bound = pl.bounds.occam(errors, nats, len(held_out), delta)
+    return Baseline(len(held_out), bound, error_on(test))
+
+
+def gaussian(
+    model: pl.Model,
+    train: pl.Features,
+    test: pl.Features,
+    delta: float,
+    betas: Sequence[float] = BETAS,
+) -> Baseline:
+    """A Gaussian head centred on the class names, with the β whose bound is lowest.
+
+    That head is certified again with new random numbers, since its first ones helped to pick it.
+    """
+    centre = prompt_weights("{}", model, train)
+    nats = pl.choice_nats(model, train)
+    head = min(
+        (train_head(centre, train, beta, seed=0) for beta in betas),
+        key=lambda h: certify_head(h, train, delta, choice_nats=nats, seed=1, trials=10**5).bound,
+    )
+    bound = certify_head(head, train, delta, choice_nats=nats, seed=2).bound
+    return Baseline(len(train), bound, head.sampled_error(test, repeats=20, seed=3))

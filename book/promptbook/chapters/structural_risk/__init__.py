@@ -1,0 +1,1 @@
+"""Chapter 10, “Structural risk minimisation”."""

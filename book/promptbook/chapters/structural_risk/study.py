@@ -1,0 +1,28 @@
+"""The long searches of the chapter on structural risk minimisation."""
+
+from typing import Any
+
+import promptlib as pl
+from promptbook.records import recorded_search
+
+# The chapter's parameters that the results chapter's scorecard uses too.
+N_TRAIN = 5_000
+LENGTH = 3
+EVERY = 20
+
+SEARCH_DELTA = 0.01  # the default of `greedy_search`
+# Written before any search was run, and the only context that was tried.
+CONTEXT = (
+    "Subject: tulip\nCaption: tulip in a garden\n"
+    "Subject: violin\nCaption: violin case\n"
+    "Subject: {}\nCaption: "
+)
+
+
+def search(
+    model: pl.Model, train: pl.Features, length: int, delta: float = SEARCH_DELTA, **settings: Any
+) -> pl.SearchRun:
+    """`greedy_search` from the bare class names with seed 0, from a record if there is one."""
+    if delta != SEARCH_DELTA:  # naming the default or leaving it out finds the same record
+        settings["delta"] = delta
+    return recorded_search("structural-risk", model, train, length=length, seed=0, **settings)

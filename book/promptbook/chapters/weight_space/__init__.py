@@ -1,0 +1,1 @@
+"""Chapter 3, “A bound in weight space”."""

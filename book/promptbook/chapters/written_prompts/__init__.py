@@ -1,0 +1,1 @@
+"""Chapter 6, “Prompts that people write”."""

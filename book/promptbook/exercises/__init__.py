@@ -1,1 +1,0 @@
-"""The exercises' checkers, one module a chapter. Reading them gives the answers away."""

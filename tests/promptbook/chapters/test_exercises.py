@@ -1,0 +1,25 @@
+import importlib
+import pkgutil
+
+import pytest
+from promptbook import chapters
+from promptbook.checker import Exercise
+
+EXERCISES = {
+    f"{chapter.name}.{name}": value
+    for chapter in pkgutil.iter_modules(chapters.__path__, f"{chapters.__name__}.")
+    for name, value in vars(importlib.import_module(f"{chapter.name}.exercises")).items()
+    if isinstance(value, Exercise)
+}
+
+
+@pytest.mark.parametrize("name", EXERCISES)
+def test_checker_accepts_the_solution_and_rejects_the_blank_and_each_mistake(name):
+    exercise = EXERCISES[name]
+    assert exercise.check(exercise.solution).correct
+    for blank in [..., None] + [lambda *_: ..., lambda *_: None] * bool(exercise.cases):
+        assert exercise.check(blank).message.startswith("Not attempted")
+    assert exercise.mistakes
+    for message, wrong in exercise.mistakes.items():
+        feedback = exercise.check(wrong)
+        assert not feedback.correct and feedback.message == f"Not yet. {message}"
