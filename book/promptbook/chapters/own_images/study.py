@@ -75,6 +75,16 @@ def by_class(prompts: Prompts, sample: pl.Features) -> dict[str, str]:
 
 
 def write_prompts(path: Path, prompts: Mapping[str, str]) -> None:
-    """A CSV file for `read_prompts`. Excel needs the byte-order mark to read it as UTF-8."""
+    """A CSV file for `read_prompts`, in which a spreadsheet finds no formula.
+
+    Excel needs the byte-order mark to read it as UTF-8. Every cell is quoted, since some
+    spreadsheets also split at semicolons and tabs.
+    """
+    rows = [("class", "prompt"), *prompts.items()]
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([("class", "prompt"), *prompts.items()])
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(map(_as_text, row) for row in rows)
+
+
+def _as_text(cell: str) -> str:
+    """A leading no-break space stops a formula. `read_prompts` drops it, unlike an apostrophe."""
+    return cell if cell[:1].isalnum() else f"\N{NO-BREAK SPACE}{cell}"
