@@ -53,7 +53,7 @@ bench: $(INSTALLED)
 	mkdir -p _build
 	$(PAPERMILL) --log-output book/experiments/benchmark.ipynb _build/benchmark.ipynb $(BENCH)
 
-$(INSTALLED): pyproject.toml requirements.txt
+$(INSTALLED): pyproject.toml book/pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
 	"$(BIN)/python" -m pip install --quiet -r requirements.txt
 	touch $@

@@ -2,7 +2,7 @@ title: Prompts that generalise
 author: the promptlib developers
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [".*", _build, build, promptlib, tests, "**.ipynb_checkpoints"]
+exclude_patterns: [".*", _build, build, book/build, book/promptbook, promptlib, tests, "**.ipynb_checkpoints"]
 
 execute:
   execute_notebooks: force  # "cache" would keep stale outputs after an edit to the library
