@@ -6,7 +6,7 @@ BUILD := "$(BIN)/jupyter-book" build . --warningiserror --keep-going
 PAPERMILL := "$(BIN)/papermill" --no-progress-bar --cwd book
 export PATH := $(BIN):$(PATH)
 
-.PHONY: book html lab test lint outputs reproduce bench
+.PHONY: book html lab test lowest lint outputs reproduce bench
 .NOTPARALLEL:
 
 # Run every chapter and render the book into _build/html.
@@ -28,10 +28,18 @@ lint: $(INSTALLED)
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
 
 test: lint html
 	"$(BIN)/pytest"
 	"$(BIN)/pytest" --nbval --nbval-sanitize-with tests/book/sanitise.cfg $(CHAPTERS)
+
+# Test the library with the lowest version that pyproject.toml allows of each of its requirements.
+lowest: $(INSTALLED)
+	$(PYTHON) -m venv _build/lowest
+	"$(BIN)/python" tests/support/lowest_versions.py > _build/lowest/constraints.txt
+	_build/lowest/bin/python -m pip install --quiet -r requirements.txt -c _build/lowest/constraints.txt
+	_build/lowest/bin/python -m pytest tests/promptlib
 
 # Run the chapters and store their outputs in the notebooks.
 outputs: $(INSTALLED)
@@ -48,7 +56,7 @@ reproduce: $(INSTALLED)
 	cp -R _build/runs/. book/runs/
 	rm -r _build/runs
 
-# Time the search. BENCH="-p real_features False" leaves out what needs downloads.
+# Time the search. BENCH="-p parts clip" leaves out what needs downloads.
 bench: $(INSTALLED)
 	mkdir -p _build
 	$(PAPERMILL) --log-output book/experiments/benchmark.ipynb _build/benchmark.ipynb $(BENCH)

@@ -1,9 +1,13 @@
 """Showing numbers and users' text: bounds round up, and text stays text."""
 
-import unicodedata
+import re
+from collections.abc import Iterable
 from decimal import ROUND_CEILING, Context, Decimal
 
 DECIMALS = Context(prec=400, traps=[])  # our own, since the process's may have been changed
+# Control characters, line separators, marks that reorder text, and halves of surrogate pairs.
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+LINES_SHOWN = 20
 
 
 def round_up(bound: float, places: int = 4) -> str:
@@ -19,8 +23,14 @@ def round_up(bound: float, places: int = 4) -> str:
     return f"{Decimal(repr(float(bound))).quantize(step, ROUND_CEILING, DECIMALS):f}"
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, which could make a terminal hide or forge a line."""
-    hidden = {c for c in text if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp")}
-    hidden |= set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")  # these reorder text
-    return "".join(ascii(c)[1:-1] if c in hidden else c for c in text)
+def printable(text: object) -> str:
+    """With control characters spelt out, since they could make a terminal hide or forge a line."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def some_of(lines: Iterable[str]) -> str:
+    """The first few, indented, and how many more there are."""
+    shown = list(lines)
+    if (more := len(shown) - LINES_SHOWN) > 0:
+        shown[LINES_SHOWN:] = [f"and {more:,} more"]
+    return "".join(f"\n  {printable(line)}" for line in shown)

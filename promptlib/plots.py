@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
+from PIL.ImageOps import contain
 
 from promptlib._display import printable
 from promptlib.certificate.certify import certify
 from promptlib.classifier import error_rate, mistakes, predict
 from promptlib.features.sample import Features
-from promptlib.images.datasets import _item
 from promptlib.images.pixels import open_file
+from promptlib.images.torch_datasets import dataset_image
 from promptlib.models import Model
 from promptlib.priors import Prior
 from promptlib.prompts import Prompts
@@ -116,11 +117,12 @@ def plot_mistakes(
         figure.text(0.5, 0.5, "No image is misclassified.", ha="center")
     for place, row in enumerate(rows, 1):
         source = data.sources[row]
-        image = open_file(source) if isinstance(source, str) else _item(dataset, int(source))[0]
-        image.thumbnail((256, 256))
+        image = (
+            open_file(source) if isinstance(source, str) else dataset_image(dataset, int(source))
+        )
         guess = "a tie" if predicted[row] == data.labels[row] else names[predicted[row]]
         ax = figure.add_subplot(height, 4, place)
-        ax.imshow(image)
+        ax.imshow(contain(image, (256, 256)) if max(image.size) > 256 else image)
         ax.set_title(f"{names[data.labels[row]]}\n→ {guess}", fontsize="small", **LITERAL)
         ax.axis("off")
     return figure

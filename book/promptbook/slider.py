@@ -9,7 +9,7 @@ import ipywidgets
 from matplotlib.figure import Figure
 
 from promptbook.style import to_png
-from promptbook.text import visible
+from promptlib._display import printable
 
 # The static twin needs no library and no ids, so it also works from a file on disk.
 SHOW_FRAME = (
@@ -42,7 +42,7 @@ class Slider:
         self.values = list(values)
         if len(self.values) < 2:
             raise ValueError("A slider needs at least two values.")
-        self.names = [visible(show(value)) for value in self.values]
+        self.names = [printable(show(value)) for value in self.values]
         self.first = 0 if start is None else self.values.index(start)
         self.frames = [to_png(draw(value)) for value in self.values]
 

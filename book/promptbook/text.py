@@ -8,13 +8,7 @@ from typing import Any
 
 from IPython.display import HTML, Markdown
 
-# Control characters, line separators, marks that reorder text, and halves of surrogate pairs.
-CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def visible(text: str) -> str:
-    """`text` with its control characters spelt out as Python does, so that they do nothing."""
-    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+from promptlib._display import printable
 
 
 def say(text: str) -> Markdown:
@@ -26,12 +20,12 @@ def code(text: str) -> str:
     """`text` as a Markdown code span, in which nothing is markup."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     padding = " " if "`" in text else ""
-    return f"{fence}{padding}{visible(text) or ' '}{padding}{fence}"
+    return f"{fence}{padding}{printable(text) or ' '}{padding}{fence}"
 
 
 def literal(text: str) -> str:
     """`text` for a plot's label, where matplotlib would read $…$ as maths. Newlines stay."""
-    return "\n".join(map(visible, text.split("\n"))).replace("$", r"\$")
+    return "\n".join(map(printable, text.split("\n"))).replace("$", r"\$")
 
 
 def listed(items: Iterable[str]) -> str:
@@ -49,7 +43,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> HTML:
     ]
 
     def line(tag: str, row: Sequence[str]) -> str:
-        texts = (escape(visible(cell)).replace("$", "<span>$</span>") for cell in row)
+        texts = (escape(printable(cell)).replace("$", "<span>$</span>") for cell in row)
         pairs = zip(sides, texts, strict=True)
         return "".join(f'<{tag} style="text-align:{side}">{text}</{tag}>' for side, text in pairs)
 

@@ -53,7 +53,8 @@ class Certificate(Claim):
         >>> pl.Certificate.load("cert.json").m
         50000
         """
-        record = {"by_class": {}} | read_record(path, "certificate", FORMAT_VERSION)
+        record = read_record(path, "certificate", FORMAT_VERSION)
+        record.setdefault("by_class", {})
         kinds: dict[str, Any] = {"errors": int, "m": int, "inequality": str}
         kinds |= dict.fromkeys(("kl", "delta", "bound"), int | float)
         kinds |= dict.fromkeys(("prompts", "choices", "prior", "model", "data", "by_class"), dict)

@@ -1,7 +1,7 @@
 """From the arrays, tensors and data frames that people have to unit rows and class numbers."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,6 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 ROWS_AT_ONCE = 8192
-
-
-def in_label_order(class_names: Sequence[str]) -> list[str]:
-    """Refuse a set or a dict such as `class_to_idx`, whose order need not be the labels'."""
-    if isinstance(class_names, set | frozenset | Mapping):
-        raise ValueError(
-            "class_names must be a list, with the name of label 0 first, and not a "
-            f"{type(class_names).__name__}."
-        )
-    return list(class_names)
 
 
 def from_data_frame(frame: Any, labels: Any) -> tuple[np.ndarray, Any]:

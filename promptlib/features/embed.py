@@ -7,9 +7,11 @@ import torch
 from PIL.Image import Image
 
 from promptlib._provenance import provenance
+from promptlib._runtime import full_precision
 from promptlib._workers import Job, by_shard
 from promptlib.features.store import FeatureStore
 from promptlib.images.image_set import ImageSet
+from promptlib.images.pillow_settings import fixed_settings
 from promptlib.models import Model
 
 GPU_BATCH_SIZE = 128
@@ -33,7 +35,8 @@ def embed_images(
         for rows in by_shard(todo):
             vectors = []
             for batch in _batches(images, rows, batch_size):
-                vectors.append(model.encode_images(batch).cpu())
+                with fixed_settings(), full_precision():
+                    vectors.append(torch.as_tensor(model.encode_images(batch)).float().cpu())
                 bar.update(len(batch))
                 batch.clear()  # frees the pixels before the next ones are decoded
             store.add_shard(images.ids[rows], torch.cat(vectors).numpy(), made_by)

@@ -10,6 +10,7 @@ import numpy as np
 
 from promptlib._runtime import full_precision
 from promptlib.features import arrays
+from promptlib.images.class_names import in_label_order
 from promptlib.models import Model
 
 
@@ -59,7 +60,7 @@ class Features:
             vectors, labels = arrays.from_data_frame(vectors, labels)
         if class_names is None:
             class_names = sorted({str(n) for n in arrays.text_labels(labels) if isinstance(n, str)})
-        self.class_names = arrays.in_label_order(class_names)
+        self.class_names = in_label_order(class_names)
         if len(self.class_names) < 2 or not all(isinstance(n, str) for n in self.class_names):
             raise ValueError(f"class_names must be two or more strings, not {class_names!r}.")
         if len(set(self.class_names)) < len(self.class_names):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from promptlib._display import printable, some_of
 from promptlib._files import PathLike
 from promptlib._workers import Job
 from promptlib.features.benchmarks import cached_store
@@ -18,7 +19,6 @@ from promptlib.images.duplicates import overlap, without_copies
 from promptlib.images.file_hashes import hash_image_files
 from promptlib.images.folders import class_folders, find_splits, image_files, list_classes
 from promptlib.images.image_set import ImageSet, folder_images
-from promptlib.images.messages import printable, some_of
 from promptlib.images.torch_datasets import dataset_images
 from promptlib.models import Model
 

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
+from promptlib._display import printable
 from promptlib._files import PathLike, cache_folder
 from promptlib._workers import Job
 from promptlib.images.class_names import plain_name
 from promptlib.images.folders import list_classes
 from promptlib.images.image_set import ImageSet, folder_images
-from promptlib.images.messages import printable
 from promptlib.images.torch_datasets import dataset_images
 
 SPLITS = ("train", "test")

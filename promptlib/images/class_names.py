@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from promptlib import _tables as tables
+from promptlib._display import LINES_SHOWN
 from promptlib._files import PathLike
-from promptlib.images.messages import LINES_SHOWN
 
 ClassNames = Mapping[str, str] | PathLike
 HEADERS = (

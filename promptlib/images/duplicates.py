@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
+from promptlib._display import printable, some_of
 from promptlib.images.image_set import ImageSet
-from promptlib.images.messages import printable, some_of
 
 
 def without_copies(images: ImageSet) -> ImageSet:

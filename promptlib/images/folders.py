@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Container, Iterator
 from pathlib import Path
 
+from promptlib._display import printable, some_of
 from promptlib._files import PathLike
 from promptlib.images import pixels
-from promptlib.images.messages import printable, some_of
 
 SYSTEM_FOLDERS = {"__macosx", "__pycache__", "$recycle.bin", "system volume information"}
 SYSTEM_FOLDERS |= {"@eadir", "lost+found"}

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL.Image import Image
 
+from promptlib._display import printable
 from promptlib._workers import Job
 from promptlib.images import pixels
 from promptlib.images.file_hashes import hash_image_files
-from promptlib.images.messages import printable
 
 
 @dataclass(frozen=True)

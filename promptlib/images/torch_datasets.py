@@ -15,6 +15,7 @@ import torch
 from PIL import Image
 from torch.utils.data import Subset
 
+from promptlib._display import some_of
 from promptlib._workers import Job
 from promptlib.images import pixels
 from promptlib.images.class_names import (
@@ -27,7 +28,6 @@ from promptlib.images.class_names import (
 from promptlib.images.folders import image_files, is_system_file
 from promptlib.images.hugging_face import HuggingFaceImages, is_hugging_face
 from promptlib.images.image_set import ImageSet, file_images
-from promptlib.images.messages import some_of
 
 Names = Mapping[int | str, str]  # from a label, as a number or as text, to its class name
 
@@ -72,6 +72,12 @@ def dataset_images(
     images = ImageSet(lambda n: _item(dataset, n)[0], where, numbers, ids, labels, classes)
     images = images.readable_in_order(problems, skip_unreadable)
     return images.take(images.labels >= 0)
+
+
+def dataset_image(dataset: Any, number: int) -> Image.Image:
+    """One item's image, as `dataset_images` reads it."""
+    dataset = _adapted(dataset)[0]
+    return _item(_with_our_loader(dataset) or dataset, number)[0]
 
 
 def _adapted(dataset: Any) -> tuple[Any, Any]:

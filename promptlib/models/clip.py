@@ -115,12 +115,13 @@ def wrap_clip(network: Any, preprocess: Any, tokenizer: Any, **identity: Any) ->
 def load_clip(name: str, source: str, weights: PathLike | None, device: Device) -> ClipModel:
     """Load open_clip's `source`. The weights are loaded or refused, never left random."""
     architecture, tag = _architecture_and_tag(source, local=weights is not None)
+    identity = {"name": name, "device": device}
     if weights is None:
         with loading(name, _remedy(architecture, tag)):
-            parts = open_clip.create_model_from_pretrained(architecture, tag)
+            network, preprocess = open_clip.create_model_from_pretrained(architecture, tag)
             tokenizer = open_clip.get_tokenizer(architecture)
         revision = f"open_clip {architecture} {tag or ''}".rstrip()
-        return wrap_clip(*parts, tokenizer, name=name, revision=revision, device=device)
+        return wrap_clip(network, preprocess, tokenizer, revision=revision, **identity)
 
     checkpoint = Path(weights).expanduser()
     if checkpoint.is_dir():
@@ -142,11 +143,13 @@ def load_clip(name: str, source: str, weights: PathLike | None, device: Device) 
                 revision = f"open_clip {hash_files([config])} {revision.split()[-1]}"
         preprocessing = {key: settings.get(key) or v for key, v in OPENAI_PREPROCESSING.items()}
         options = {f"image_{key}": value for key, value in preprocessing.items()}
-        parts = open_clip.create_model_from_pretrained(architecture, readable, **options)
+        network, preprocess = open_clip.create_model_from_pretrained(
+            architecture, readable, **options
+        )
         tokenizer = open_clip.get_tokenizer(architecture)
     if json.dumps(preprocessing) != json.dumps(OPENAI_PREPROCESSING):
         revision += f" {json.dumps(preprocessing)}"
-    return wrap_clip(*parts, tokenizer, name=name, revision=revision, device=device)
+    return wrap_clip(network, preprocess, tokenizer, revision=revision, **identity)
 
 
 def _remedy(architecture: str, tag: str | None) -> str:

@@ -80,7 +80,9 @@ def greedy_search(
         bound = {"inequality": inequality, "delta": float(delta), "prior": prior.settings()}
         settings["objective"] = bound
     total = int(length) * len(run.start)
-    saved = checkpoint and Path(checkpoint).expanduser().exists() and SearchRun.load(checkpoint)
+    saved = None
+    if checkpoint and Path(checkpoint).expanduser().exists():
+        saved = SearchRun.load(checkpoint)
     for earlier in filter(None, [resume, saved]):
         comparable = earlier.settings | {"length": int(length), "start": earlier.start}
         check_same_settings(comparable, settings | {"start": run.start})

@@ -88,7 +88,7 @@ def test_an_interrupt_returns_the_best_prompts_so_far(toy, monkeypatch):
 def test_the_priors_start_is_kept_and_an_error_loses_nothing():
     model = small_clip()
     start = {name: "a " * 74 + name for name in ("cat", "dog", "eel")}
-    with pytest.raises(ValueError, match="77") as caught:
+    with pytest.raises(ValueError, match="encoder reads 75") as caught:
         refined(
             start, model, clusters(model), pl.UniformPrior(model, start=start), vocabulary=["red"]
         )
