@@ -38,7 +38,7 @@ test: lint html
 lowest: $(INSTALLED)
 	$(PYTHON) -m venv _build/lowest
 	"$(BIN)/python" tests/support/lowest_versions.py > _build/lowest/constraints.txt
-	_build/lowest/bin/python -m pip install --quiet -r requirements.txt -c _build/lowest/constraints.txt
+	_build/lowest/bin/python -m pip install --quiet -c _build/lowest/constraints.txt -e '.[test]' -e ./book
 	_build/lowest/bin/python -m pytest tests/promptlib
 
 # Run the chapters and store their outputs in the notebooks.

@@ -30,8 +30,11 @@ parts:
     chapters:
       - file: book/appendix/glossary
       - file: book/appendix/api
+      - file: book/appendix/certificates
       - file: book/appendix/own-images
       - file: book/appendix/own-prompts
+      - file: book/appendix/own-model
       - file: book/appendix/data
+      - file: book/appendix/code
       - file: book/appendix/rerunning
       - file: book/appendix/references

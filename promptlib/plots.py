@@ -45,17 +45,17 @@ def plot_run(
 
     >>> run = pl.greedy_search(model, train, length=2, vocabulary=["small", "red"])
     >>> [line.get_label() for line in pl.plot_run(run, model, train, pl.UniformPrior(model)).lines]
-    ['Bound', 'Training error']
+    ['training error', 'certified bound']
     """
     rounds = range(len(run.history) // len(run.start) + 1)
     certs = [certify(run.prompts_at(n), model, train, prior, delta) for n in rounds]
     ax = ax or _figure(6, 3.6).subplots()
-    ax.plot(rounds, [cert.bound for cert in certs], "s-", label="Bound")
-    ax.plot(rounds, [cert.train_error for cert in certs], "o-", label="Training error")
+    ax.plot(rounds, [cert.train_error for cert in certs], "o-", label="training error")
+    ax.plot(rounds, [cert.bound for cert in certs], "^-", label="certified bound")
     if test is not None:
         errors = [error_rate(cert.prompts, model, test) for cert in certs]
-        ax.plot(rounds, errors, "^--", label="Test error")
-    ax.set(xlabel="Rounds of search", ylabel="Error rate", xticks=rounds, ylim=(0, None))
+        ax.plot(rounds, errors, "s-", label="test error")
+    ax.set(xlabel="rounds of search", ylabel="error", xticks=rounds, ylim=(0, None))
     ax.legend()
     return ax
 
@@ -76,7 +76,7 @@ def plot_confusion(prompts: Prompts, model: Model, data: Features, *, ax: Any = 
     np.add.at(counts, (data.labels.numpy(), predict(prompts, model, data).numpy()), 1)
     ax = ax or _figure(5.5, 5).subplots()
     ax.imshow(counts, cmap="Blues", vmin=0)
-    ax.set(xlabel="Predicted class", ylabel="True class")
+    ax.set(xlabel="predicted class", ylabel="true class")
     ax.grid(False)
     if len(names) <= LABELLED_UP_TO:
         ax.set_xticks(range(len(names)), names, rotation=45, ha="right", **LITERAL)

@@ -20,8 +20,8 @@ def test_a_runs_plot_shows_its_recomputed_errors_and_bound(toy, sample):
     prompts = [run.prompts_at(n) for n in range(3)]
     errors = [count_errors(toy, sample[:200], p) for p in prompts]
     expected = [
-        [pl.bounds.occam(k, prior.nats(p), 200, 0.1) for k, p in zip(errors, prompts, strict=True)],
         np.divide(errors, 200),
+        [pl.bounds.occam(k, prior.nats(p), 200, 0.1) for k, p in zip(errors, prompts, strict=True)],
         [count_errors(toy, sample[200:], p) / 100 for p in prompts],
     ]
     np.testing.assert_allclose([line.get_ydata() for line in lines], expected)

@@ -12,7 +12,7 @@ import promptlib as pl
 from promptlib._files import PathLike
 from promptlib.images.class_names import ClassNames, read_class_names
 from promptlib.images.folders import find_splits
-from promptlib.prompts import Prompts, align_prompts
+from promptlib.prompts import Prompts, align_ensembles, texts_of
 
 # {class name: (its photograph, a model-written starting prompt)}. All six ship inside the wheel.
 CLASSES = {
@@ -70,8 +70,9 @@ def has_test_split(folder: PathLike, class_names: ClassNames | None) -> bool:
 
 
 def by_class(prompts: Prompts, sample: pl.Features) -> dict[str, str]:
-    """{class name: text} in the sample's order. A missing or extra class is an error."""
-    return align_prompts(prompts, sample.class_names)
+    """{class name: text} in the sample's order. Of an ensemble, the first text."""
+    aligned = align_ensembles(prompts, sample.class_names)
+    return {name: texts_of(prompt)[0] for name, prompt in aligned.items()}
 
 
 def write_prompts(path: Path, prompts: Mapping[str, str]) -> None:
