@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 
 from promptlib._files import PathLike, hash_files
 
@@ -35,8 +35,11 @@ class Pinned:
 
     def download(self) -> Path:
         """The cache's folder for this commit. Files that are cached need no request."""
-        paths = [hf_hub_download(self.repository, f, revision=self.commit) for f in self.files]
-        return Path(paths[0]).parent
+        for name in self.files:
+            path = try_to_load_from_cache(self.repository, name, revision=self.commit)
+            if not isinstance(path, str):  # even for a cached file, this call may send telemetry
+                path = hf_hub_download(self.repository, name, revision=self.commit)
+        return Path(str(path)).parent
 
     def is_copied_in(self, folder: PathLike) -> bool:
         """Whether `folder` holds this commit's files byte for byte, and none that override them."""

@@ -14,17 +14,20 @@ from huggingface_hub import constants, hf_hub_download
 from toys import noise_image
 
 import promptlib as pl
+from promptlib._hub import download
 from promptlib.models import MODELS
 from promptlib.models.table import MINILM, RESNET, SIGLIP
 from promptlib.priors.language_model import SMOLLM
 
 CACHED = """
+import sys
 from PIL import Image
 import promptlib as pl
 
 for name in "resnet50", "siglip-b16":
     pl.load_model(name).encode_images([Image.new("RGB", (9, 9))])
 pl.LanguageModelPrior().nats({"cat": "a cat"})
+pl.load_model(sys.argv[1])
 """
 MISSING = """
 import json, os, pathlib, sys
@@ -89,7 +92,9 @@ def against_a_hub(status, cache, *command):
 def test_a_model_that_is_cached_at_its_commit_loads_with_no_request():
     for pinned in MINILM, RESNET, SIGLIP, SMOLLM:
         pinned.download()
-    assert against_a_hub(503, constants.HF_HUB_CACHE, CACHED)[1] == []
+    download(SIGLIP.repository, SIGLIP.commit)
+    name = f"transformers:{SIGLIP.repository}@{SIGLIP.commit}"
+    assert against_a_hub(503, constants.HF_HUB_CACHE, CACHED, name)[1] == []
 
 
 def test_behind_a_captive_portal_a_missing_model_is_named_and_a_cached_one_loads(tmp_path):

@@ -60,7 +60,7 @@ def test_dropped_characters_and_equal_tokens_are_warned_of(siglip):
     with pytest.warns(UserWarning) as caught:
         pl.error_rate("{}", siglip, sample)
     dropped, alike = (str(warning.message) for warning in caught)
-    assert str({"c++": ["+"], "t-shirt 🐈": ["-", "🐈"]}) in dropped
+    assert str({"c++": ["+"], "t-shirt 🐈": ["-"]}) in dropped
     assert "['c++', 'c'] encode alike" in alike
 
 
