@@ -3,7 +3,7 @@ from ._hub import ModelUnavailable as ModelUnavailable
 from ._display import round_up as round_up
 from .certificate.certify import certify as certify
 from .certificate.record import Certificate as Certificate
-from .certificate.verify import VerificationError as VerificationError
+from .certificate.checks import VerificationError as VerificationError
 from .certificate.verify import verify as verify
 from .choices import choice_nats as choice_nats
 from .classifier import error_rate as error_rate

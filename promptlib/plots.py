@@ -47,7 +47,8 @@ def plot_run(
     >>> [line.get_label() for line in pl.plot_run(run, model, train, pl.UniformPrior(model)).lines]
     ['training error', 'certified bound']
     """
-    rounds = range(len(run.history) // len(run.start) + 1)
+    finished = range(len(run.history) // len(run.start) + 1)
+    rounds = [n for n in finished if all(run.prompts_at(n).values())]  # a start may be empty
     certs = [certify(run.prompts_at(n), model, train, prior, delta) for n in rounds]
     ax = ax or _figure(6, 3.6).subplots()
     ax.plot(rounds, [cert.train_error for cert in certs], "o-", label="training error")

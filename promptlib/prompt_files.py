@@ -87,9 +87,11 @@ def _line_templates(text: str) -> list[tuple[str, str]]:
     lines = [(f"line {number}", line) for number, line in numbered if line.strip(padding)]
     if all(line != line.strip(padding) for _, line in lines):  # a spreadsheet's empty columns
         lines = [(place, line.strip(padding)) for place, line in lines]
+    headed = False
     for top, (_, line) in enumerate(lines[: tables.TITLE_ROWS + 1]):
         if line.strip('"').lower() in TEMPLATE_HEADERS:
-            lines = lines[top + 1 :] if all("{}" not in s for _, s in lines[:top]) else lines
+            headed = all("{}" not in title for _, title in lines[:top])
+            lines = lines[top + 1 :] if headed else lines
             break
     templates, unsplit = [], []
     for place, line in lines:
@@ -99,4 +101,11 @@ def _line_templates(text: str) -> list[tuple[str, str]]:
         templates.append((place, tables.tidy(line[1:-1].replace('""', '"')) if quoted else line))
         unsplit.append(quoted or "{}" in re.split("[;|,]", line)[0])
     # "cat, a {}" is a class and its prompt, and the first line may be a title above such rows.
-    return templates if any(unsplit[1:] or unsplit) else []
+    if headed or any(unsplit[1:] or unsplit):
+        return templates
+    if any(unsplit):
+        raise ValueError(
+            f"{lines[0][0]} looks like a template, and the others like a class and its prompt. Put "
+            'the header "template" or "class,prompt" just above the first entry.'
+        )
+    return []

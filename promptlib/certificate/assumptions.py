@@ -5,8 +5,9 @@ from typing import Any
 
 from promptlib.certificate.claim import Claim
 from promptlib.choices import MODEL_SETTINGS
+from promptlib.priors.fixed import FIXED
 
-LIBRARY_PRIORS = "uniform,bag of words,language model,mixture,ensemble,template,fixed".split(",")
+LIBRARY_PRIORS = "uniform,bag of words,language model,mixture,ensemble,template".split(",")
 NAMES_SHOWN = 20
 
 
@@ -17,11 +18,12 @@ def assumptions(cert: Claim) -> list[str]:
         *dict.fromkeys(_about_the_prior(cert)),
         *_about_the_sample(cert),
         *_about_the_model(cert),
-        "The examples were drawn independently from one distribution."
+        "The examples were drawn independently from one distribution, and none was kept or removed "
+        "for its label or its error."
         + (f" But {repeats:,} of them repeat another, and m counts those too." if repeats else ""),
         "The encoders, and the prior's language model if it has one, never saw these examples.",
-        "The prior, the model and the inequality were fixed before the examples were seen, "
-        "apart from any choice whose ln N is in the KL.",
+        "The class names, the prior, the model and the inequality were fixed before the examples "
+        "were seen, apart from any choice whose ln N is in the KL.",
         "Error is measured under this sample's own class proportions and labels, noise included. "
         "Nothing is promised for images from another distribution.",
     ]
@@ -36,7 +38,7 @@ def starting_texts(cert: Claim) -> list[tuple[str, str]]:
 def _about_the_prior(cert: Claim) -> Iterator[str]:
     unseen = "without a look at these examples or at any result on them"
     for part in _parts(cert.prior):
-        if part.get("kind") == "fixed":
+        if part.get("kind") == FIXED:
             options = cert.choices.get("prompts")
             what = (
                 f"All {options:,} candidates were written" if options else "The prompts were chosen"
@@ -67,11 +69,21 @@ def _about_the_sample(cert: Claim) -> Iterator[str]:
             "promised for an absent class."
         )
     if cert.data.get("relabelled"):
-        yield "The labels were replaced. The bound is for the new ones, set without the prompts."
+        yield (
+            "The labels or class names were replaced. The bound is for the new ones, and only if "
+            "they were set without a look at the prompts' results."
+        )
+    if cert.data.get("parts"):
+        yield "The examples are one part of a random split, whose seed was fixed in advance."
+    if left_out := cert.data.get("left_out"):
+        yield (
+            f"{left_out} image(s) were left out as copies or as unreadable. The bound is for "
+            "distinct, readable images, and not for how often each one recurs."
+        )
     if cert.data.get("source_checked") is False:
         yield (
             "The source of these features is unchecked: they were supplied as arrays. They are "
-            f"taken to be the vectors of {cert.model.get('name')} for a whole, unfiltered sample."
+            f"taken to be the vectors of {cert.model.get('name')}."
         )
 
 

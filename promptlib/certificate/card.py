@@ -6,6 +6,7 @@ from html import escape
 from promptlib._display import DECIMALS, printable, round_up
 from promptlib.certificate.assumptions import assumptions, starting_texts
 from promptlib.certificate.claim import Claim
+from promptlib.priors.fixed import FIXED
 from promptlib.prompts import texts_of
 
 INEQUALITY_NAMES = {
@@ -21,7 +22,7 @@ Rows = list[tuple[str, str]]
 def headline(cert: Claim) -> str:
     percent = DECIMALS.subtract(1, Decimal(repr(cert.delta))).scaleb(2, DECIMALS)
     claim = f"at most {round_up(cert.bound)}, with {percent.normalize(DECIMALS):f}% confidence"
-    if cert.prior.get("kind") == "fixed":
+    if cert.prior.get("kind") == FIXED:
         chosen = "candidates were written" if "prompts" in cert.choices else "prompts were chosen"
         return f"If the {chosen} without these examples: true error {claim}"
     return f"True error {claim}"
@@ -44,6 +45,8 @@ def facts(cert: Claim) -> Rows:
     source = source if cert.data["dataset"] else ""
     if cert.data.get("subset"):
         source = f"a subset of {source}" if source else "a subset"
+    elif source and cert.data.get("parts"):
+        source = f"a random part of {source}"
     terms = " and ".join(f"ln {n} for the choice of {what}" for what, n in cert.choices.items())
     rates = {name: errors / m for name, (errors, m) in cert.by_class.items() if m}
     worst = [max(rates, key=rates.__getitem__)] if rates else []

@@ -95,6 +95,8 @@ def certify(
             "vectors": _hash_vectors(train),
             "subset": train.subset,
             "relabelled": train.relabelled,
+            "left_out": train.left_out,
+            "parts": list(train.parts),
             "source_checked": train.source_checked,
         },
         by_class=dict(zip(names, zip(wrong, examples, strict=True), strict=True)),

@@ -1,6 +1,7 @@
 """The certificate as users meet it: shown, saved, loaded and put in a table."""
 
 import json
+import math
 import warnings
 from dataclasses import asdict
 from pathlib import Path
@@ -33,6 +34,11 @@ class Certificate(Claim):
 
         >>> pl.certify_fixed("{}", model, train).save("cert.json")
         """
+        if self.kl == math.inf:
+            raise ValueError(
+                f"The prior ({self.prior['description']}) gives these prompts probability 0, so "
+                "there is no bound to save."
+            )
         if Path(path).suffix.lower() not in ("", ".json"):
             warnings.warn(
                 f"{path} will hold JSON, whatever it is called. For a table, use "

@@ -12,20 +12,28 @@ from promptlib.models import Model
 
 
 def public_sample(stated: Claim, model: Model) -> Features:
-    """The first m rows that are at hand of the public data set that it names."""
+    """The certified rows, as far as they are at hand, of the public data set that it names."""
     train, test = load_features(stated.data["dataset"], model)
-    return (test if stated.data.get("split") == "test" else train)[: stated.m]
+    return _certified_rows(stated, test if stated.data.get("split") == "test" else train)
 
 
 def folder_sample(stated: Claim, model: Model, folder: PathLike, **options: Any) -> Features:
-    """The images in `folder`, or their first m if those are what was certified.
+    """The images in `folder`, or the part of them that was certified.
 
     The `options` are `embed_folder`'s.
     """
     split = str(stated.data.get("split") or "train")
     if dataset := stated.data.get("dataset"):
         split, job = "test" if split == "test" else "train", Job(options.get("batch_size"))
-        return benchmark_sample(str(dataset), split, stated.m, model, folder, job)
+        m = parts[0]["of"] if (parts := stated.data.get("parts")) else stated.m
+        return _certified_rows(stated, benchmark_sample(str(dataset), split, m, model, folder, job))
     features = embed_folder(folder, model, split=split, **options)
-    first = features[: stated.m]
+    first = _certified_rows(stated, features)
     return first if first.fingerprint() == stated.data.get("fingerprint") else features
+
+
+def _certified_rows(stated: Claim, features: Features) -> Features:
+    """Repeat any random splits, and take the first m rows."""
+    for call in stated.data.get("parts") or ():
+        features = features[: call["of"]].split(call["share"], call["seed"])[call["part"]]
+    return features[: stated.m]

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 ROWS_AT_ONCE = 8192
 
@@ -37,7 +38,7 @@ def class_numbers(labels: Any, class_names: Sequence[str], m: int) -> torch.Tens
     values, count = to_tensor(labels), len(class_names)
     if values.shape != (m,):
         raise ValueError(f"labels must have shape ({m},), one per row, not {tuple(values.shape)}.")
-    indices = values.long()
+    indices = values.to(torch.long, copy=True)  # not shared with the caller's array
     if not ((indices == values.double()) & (indices >= 0) & (indices < count)).all():
         raise ValueError(f"labels must be whole numbers from 0 to {count - 1}.")
     return indices
@@ -92,17 +93,25 @@ def hash_rows(rows: torch.Tensor) -> np.ndarray:
 def copy_groups(unit: torch.Tensor, ids: np.ndarray, dtype: torch.dtype) -> np.ndarray:
     """A number for each of the `unit` rows, which copies share.
 
-    Copies have the same id, or the same direction up to the rounding of `dtype`. Sorting by a
-    random projection makes them neighbours, unless a third row falls between, so we sort thrice.
+    Copies have the same id, or the same direction up to rounding. Rows that lie close together
+    also do so in a projection to 8 dimensions, where a k-d tree finds them quickly.
     """
-    tolerance = 2 * torch.finfo(dtype if dtype in (torch.half, torch.bfloat16) else torch.float).eps
-    by_id = np.argsort(ids, kind="stable")
-    pairs = [np.stack([by_id[:-1], by_id[1:]])[:, ids[by_id[:-1]] == ids[by_id[1:]]]]
-    directions = torch.from_numpy(np.random.default_rng(0).normal(size=(unit.shape[1], 3)))
-    projections = torch.cat([chunk.double() @ directions for chunk in unit.split(ROWS_AT_ONCE)])
-    for order in projections.argsort(dim=0).T:
-        for two in torch.stack([order[:-1], order[1:]]).split(ROWS_AT_ONCE, dim=1):
-            pairs.append(two[:, (unit[two[0]] - unit[two[1]]).norm(dim=1) <= tolerance].numpy())
+    m, d = unit.shape
+    # Allow for a stay in float16, unless d is so small that distinct rows come that close.
+    kind = dtype if dtype in (torch.half, torch.bfloat16) else torch.half if d >= 8 else torch.float
+    tolerance = 2 * torch.finfo(kind).eps
+    basis = torch.from_numpy(np.linalg.qr(np.random.default_rng(0).normal(size=(d, 8)))[0])
+    points = torch.cat([(rows.double() @ basis).float() for rows in unit.split(ROWS_AT_ONCE)])
+    distinct, first, copy_of = np.unique(points.numpy(), True, True, axis=0)
+    near = KDTree(distinct).query(distinct, range(2, 9), distance_upper_bound=tolerance)[1]
+    row, rank = (near < len(distinct)).nonzero()
+    suspects = np.hstack([first[[row, near[row, rank]]], [np.arange(m), first[copy_of.ravel()]]])
+    pairs = [
+        two[:, (unit[two[0]] - unit[two[1]]).norm(dim=1) <= tolerance].numpy()
+        for two in torch.from_numpy(suspects).split(ROWS_AT_ONCE, dim=1)
+    ]
+    _, first, copy_of = np.unique(ids, return_index=True, return_inverse=True)
+    pairs.append(np.stack([np.arange(m), first[copy_of]]))
     edges = np.concatenate(pairs, axis=1)
-    graph = coo_array((np.ones(edges.shape[1]), tuple(edges)), shape=(len(ids), len(ids)))
+    graph = coo_array((np.ones(edges.shape[1]), tuple(edges)), shape=(m, m))
     return connected_components(graph, directed=False)[1]

@@ -41,7 +41,8 @@ class Features:
     sources: np.ndarray | None  # None for a public data set
     source_checked = False  # whether this library made the vectors, with `model_revision`
     subset = False  # whether rows were picked in a way that could depend on labels or errors
-    relabelled = False
+    left_out = 0  # copies and unreadable images that a loader dropped
+    parts: tuple[dict[str, Any], ...] = ()  # the calls of `split` that led to these rows
     _in_random_order = False
 
     @full_precision()
@@ -59,7 +60,9 @@ class Features:
         if hasattr(vectors, "columns"):
             vectors, labels = arrays.from_data_frame(vectors, labels)
         if class_names is None:
-            class_names = sorted({str(n) for n in arrays.text_labels(labels) if isinstance(n, str)})
+            if not (texts := arrays.text_labels(labels)):
+                raise ValueError("Labels that are numbers need class_names, with label 0's first.")
+            class_names = sorted({str(name) for name in texts if isinstance(name, str)})
         self.class_names = in_label_order(class_names)
         if len(self.class_names) < 2 or not all(isinstance(n, str) for n in self.class_names):
             raise ValueError(f"class_names must be two or more strings, not {class_names!r}.")
@@ -70,6 +73,7 @@ class Features:
         if rows.ndim != 2 or not rows.numel():
             raise ValueError(f"vectors must have shape (m, d) with m ≥ 1, not {tuple(rows.shape)}.")
         self.labels = arrays.class_numbers(labels, self.class_names, len(rows))
+        self._given_labels, self._given_names = self.labels.clone(), list(self.class_names)
         self.vectors = arrays.unit_rows(rows)
         self.ids = arrays.hash_rows(rows) if ids is None else np.asarray(ids)
         if self.ids.shape != (len(rows),):
@@ -86,12 +90,14 @@ class Features:
                 )
 
     @classmethod
-    def _from_store(cls, *rows: Any, sources: Any = None, **origin: Any) -> "Features":
+    def _from_store(
+        cls, *rows: Any, sources: Any = None, left_out: int = 0, **origin: Any
+    ) -> "Features":
         """For the library's loaders alone: rows in pixel-hash order, from a checked store."""
         features = cls.__new__(cls)
         features.source_checked = features._in_random_order = True
         cls.__init__(features, *rows, **origin)
-        features.sources = sources
+        features.sources, features.left_out = sources, left_out
         return features
 
     def __len__(self) -> int:
@@ -120,7 +126,8 @@ class Features:
 
         The first part gets `share` of the images, and copies of one image stay together. Search on
         one part and call `certify_fixed` on the other, for a holdout certificate. Fix the seed in
-        advance. Read without a call, this is the name of the data set's part, such as "train".
+        advance. Read without a call, this is the name of the data set's part, such as "train", or
+        "" if it has none.
 
         >>> [len(part) for part in train.split(0.8, seed=0)]
         [40000, 10000]
@@ -151,8 +158,12 @@ class Features:
         """
         other = copy.copy(self)
         other.labels = arrays.class_numbers(labels, self.class_names, len(self))
-        other.relabelled |= not other.labels.equal(self.labels)
         return other
+
+    @property
+    def relabelled(self) -> bool:
+        """Whether the labels or the class names were replaced, or were edited in place."""
+        return self.class_names != self._given_names or not self.labels.equal(self._given_labels)
 
     def repeats(self) -> int:
         """How many rows are copies of another.
@@ -191,11 +202,15 @@ class Features:
         if not 0 < (size := round(float(share) * len(groups))) < len(groups):
             raise ValueError(f"A share of {share} of {len(groups):,} images leaves a part empty.")
         first = np.isin(self._groups, np.random.default_rng(seed).permutation(groups)[:size])
-        return self._take(np.flatnonzero(first)), self._take(np.flatnonzero(~first))
+        parts = self._take(np.flatnonzero(first)), self._take(np.flatnonzero(~first))
+        for number, part in enumerate(parts):
+            call = {"of": len(self), "share": float(share), "seed": int(seed), "part": number}
+            part.parts += (call,)
+        return parts
 
     def _take(self, rows: np.ndarray) -> "Features":
         part = copy.copy(self)
-        for name in "vectors", "labels", "ids", "sources", "_groups":
+        for name in "vectors", "labels", "ids", "sources", "_groups", "_given_labels":
             if (values := getattr(self, name)) is not None:
                 setattr(part, name, values[rows])
         return part
@@ -208,3 +223,6 @@ class _CallableName(str):
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         return self.function(*arguments, **options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)  # pickling the function would pickle the whole sample

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch.utils.data import Subset
 
 from promptlib._display import printable, some_of
 from promptlib._files import PathLike
@@ -97,7 +98,9 @@ def embed_dataset(
     images = dataset_images(dataset, class_names, job, skip_unreadable)
     _check_classes(images, "The data set")
     images = without_copies(images)
-    return _features(images, images.numbers, model, job)
+    features = _features(images, images.numbers, model, job)
+    features.subset = isinstance(dataset, Subset)
+    return features
 
 
 def read_folder(
@@ -186,4 +189,5 @@ def _features(
         model_revision=model.revision,
         split=split,
         sources=sources,
+        left_out=images.left_out,
     )

@@ -1,6 +1,7 @@
 """Identical images. Copies are not independent examples, so each counts once."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def without_copies(images: ImageSet) -> ImageSet:
                 f"random:{some_of(conflicts)}"
             )
         warnings.warn(message, stacklevel=2)
-    return images.take(kept)
+    return replace(images.take(kept), left_out=images.left_out + left_out)
 
 
 def overlap(images: ImageSet, other_ids: np.ndarray, other: str, consequence: str) -> np.ndarray:

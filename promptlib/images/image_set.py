@@ -27,6 +27,7 @@ class ImageSet:
     ids: np.ndarray  # (n,) uint64
     labels: np.ndarray  # (n,) int64, indices into class_names, or -1 if it cannot be told
     class_names: tuple[str, ...]
+    left_out: int = 0  # copies and unreadable images that the source also holds
 
     def take(self, rows: np.ndarray) -> "ImageSet":
         """The images at the positions, or under the mask, `rows`."""
@@ -67,7 +68,8 @@ class ImageSet:
             if names := [self.class_names[label] for label in lost if label >= 0]:
                 raise ValueError(f"The classes {names} hold no readable images.{listing}")
             warnings.warn(f"Skipped {count} as unreadable.{listing}", stacklevel=2)
-        return self.take(rows[np.lexsort((self.labels[rows], self.ids[rows]))])
+        in_order = self.take(rows[np.lexsort((self.labels[rows], self.ids[rows]))])
+        return replace(in_order, left_out=len(problems))
 
 
 def folder_images(

@@ -7,6 +7,8 @@ from typing import Any
 from promptlib.priors.base import Prior
 from promptlib.prompts import texts_of
 
+FIXED = "point mass, fixed in advance"
+
 
 class FixedPrior(Prior):
     """P(`prompts`) = 1, so their KL term is 0."""
@@ -24,4 +26,4 @@ class FixedPrior(Prior):
         return "all its weight on prompts that were fixed in advance"
 
     def settings(self) -> dict[str, Any]:
-        return {"kind": "fixed"}
+        return {"kind": FIXED}

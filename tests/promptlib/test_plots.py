@@ -52,3 +52,9 @@ def test_the_matrix_and_the_grid_show_the_users_own_images_and_labels(toy):
 def test_a_folders_mistakes_need_no_data_set(toy, tmp_path):
     data = pl.embed_folder(write_classes(tmp_path / "photos", {"cat": 9, "dog": 9}), toy)
     assert len(pl.plot_mistakes("{}", toy, data, count=2).axes) == 2
+
+
+def test_a_run_from_empty_prompts_is_plotted_from_its_first_round(toy, sample):
+    run = pl.greedy_search(toy, sample, 2, start="", progress=False)
+    ax = pl.plot_run(run, toy, sample, pl.UniformPrior(toy, start=""))
+    assert list(ax.lines[0].get_xdata()) == [1, 2]

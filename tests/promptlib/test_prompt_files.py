@@ -155,3 +155,12 @@ def test_the_csv_modules_limit_is_ignored_and_kept(tmp_path):
 def test_a_huge_file_is_refused(tmp_path):
     with pytest.raises(ValueError, match="limit of 16 MiB"):
         read(tmp_path, "p.csv", b"x" * (_tables.MAX_BYTES + 1))
+
+
+def test_templates_with_commas_are_read_under_their_header_and_never_as_classes(tmp_path):
+    path, templates = tmp_path / "templates.csv", ["a photo of a {}", "from above, a {}"]
+    path.write_text("\n".join(["template", *templates]))
+    assert pl.read_prompts(path) == templates
+    path.write_text("\n".join(templates))
+    with pytest.raises(ValueError, match='the header "template"'):
+        pl.read_prompts(path)

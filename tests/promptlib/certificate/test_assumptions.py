@@ -8,7 +8,8 @@ import sys
 
 import numpy as np
 import pytest
-from toys import clusters, write_classes
+from torch.utils.data import Subset
+from toys import clusters, noise_image, write_classes
 
 import promptlib as pl
 
@@ -57,7 +58,35 @@ def test_absent_classes_and_replaced_labels_are_named(resnet, train, says):
     absent = "no examples of airplane, automobile, bird, deer, dog, frog, horse, ship, truck."
     assert says(pl.certify_fixed("{}", resnet, cats), cats, resnet, absent)
     easy = train.with_labels(pl.predict("{}", resnet, train))
-    assert says(pl.certify_fixed("{}", resnet, easy), easy, resnet, "labels were replaced")
+    assert says(pl.certify_fixed("{}", resnet, easy), easy, resnet, "class names were replaced")
+    edited, renamed = train.distinct(), train.distinct()
+    edited.labels.numpy()[:50] = 0
+    renamed.class_names = [f"{name} again" for name in train.class_names]
+    assert edited.relabelled and edited.with_labels(edited.labels).relabelled and renamed.relabelled
+    assert edited[50:].relabelled is False
+    assert says(pl.certify_fixed("{}", resnet, train), train, resnet, "The class names, the prior")
+
+
+def test_what_a_loader_was_not_given_or_left_out_is_stated(toy, says, tmp_path, empty_cache):
+    items = [(noise_image(n), n % 2) for n in range(8)]
+    picked = pl.embed_dataset(Subset(items, [0, 1, 5]), toy, class_names=["cat", "dog"])
+    assert says(pl.certify_fixed("{}", toy, picked), picked, toy, "subset of a larger sample")
+    folder = write_classes(tmp_path / "photos", {"cat": 3, "dog": 3})
+    (folder / "cat" / "broken.png").write_text("no picture")
+    noise_image(0).save(folder / "cat" / "copy.png")
+    with pytest.warns(UserWarning):
+        data = pl.embed_folder(folder, toy, skip_unreadable=True)
+    cert = pl.certify_fixed("{}", toy, data)
+    assert says(cert, data, toy, "2 image(s) were left out")
+    assert says(cert, data, toy, "none was kept or removed for its label or its error")
+
+
+def test_a_holdout_part_is_stated_and_verify_finds_it_again(resnet, train, says, tmp_path):
+    part = train.split(0.25, seed=3)[1].split(0.5, seed=4)[0]
+    cert = pl.certify_fixed("{}", resnet, part)
+    assert says(cert, part, resnet, "random split, whose seed was fixed in advance")
+    assert "750 (a random part of cifar10 train)" in repr(cert)
+    assert pl.verify(tmp_path / "cert.json", model=resnet) == cert
 
 
 def test_the_source_of_arrays_is_unchecked_whatever_they_claim(resnet, train, says):

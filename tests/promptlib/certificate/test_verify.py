@@ -15,7 +15,7 @@ from promptlib.features.store import FeatureStore, quantise
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no checksums")
 PROMPTS = {"cat": "a", "dog": "b", "eel": "a b"}
 MALFORMED = [None, True, -1, 1.5, 10**400, math.nan, "", [], [[]], {"x": {}}]
-RECOMPUTED = {"by_class", "subset", "relabelled", "source_checked"}
+RECOMPUTED = {"by_class", "subset", "relabelled", "left_out", "parts", "source_checked"}
 VERSION_1 = ROOT / "tests" / "data" / "version1"
 
 

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -122,6 +124,15 @@ def test_copies_are_repeats_whatever_their_ids_or_scale(kind, ids, rescaled):
     assert (len(first), len(first.distinct()), len(second.distinct())) == (120, 12, 18)
 
 
+@pytest.mark.parametrize("stored", [lambda x: np.float32(np.float16(x)), lambda x: x.round(6)])
+def test_rescaled_copies_are_found_among_many_rows_after_rounding(stored):
+    generator = np.random.default_rng(0)
+    rows = generator.normal(size=(30_000, 64))
+    rows = np.vstack([rows, np.tile(rows[:30], (9, 1)) * generator.uniform(0.5, 9, (270, 1))])
+    with pytest.warns(UserWarning, match="270 of the 30,270"):
+        pl.Features(stored(rows), np.arange(len(rows)) % 2, ["a", "b"])
+
+
 def test_distinct_real_images_are_no_repeats(resnet):
     train, _ = pl.load_features("cifar10", resnet, n_test=1)
     assert pl.Features(train.vectors, train.labels, train.class_names).repeats() == 0
@@ -134,7 +145,8 @@ def test_a_split_is_seeded_disjoint_and_still_has_its_name(resnet):
     assert {*first.ids, *second.ids} == set(train.ids)
     assert train[::-1].split(0.3, seed=1)[0].fingerprint() == first.fingerprint()
     assert train.split(0.3, seed=2)[0].fingerprint() != first.fingerprint()
-    assert train.split == f"{first.split}" == "train"
+    assert train.split == f"{first.split}" == "train" == pickle.loads(pickle.dumps(train.split))
+    assert len(pickle.dumps(train.split)) < 100
     with pytest.raises(ValueError, match="empty"):
         train.split(80)
 

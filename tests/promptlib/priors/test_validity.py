@@ -46,6 +46,13 @@ def test_a_value_that_is_no_probability_is_an_error_that_names_the_prior(toy, sa
             pl.certify("{}", toy, sample, prior, choices={"prior": 10**40})
 
 
+def test_prompts_with_probability_zero_have_the_bound_one_and_no_file(toy, sample, tmp_path):
+    cert = pl.certify("{}", toy, sample, Constant(math.inf))
+    assert cert.bound == 1 and "not one of the library's" in repr(cert)
+    with pytest.raises(ValueError, match="my own.*probability 0"):
+        cert.save(tmp_path / "cert.json")
+
+
 def test_one_negative_term_is_not_hidden_by_the_others():
     class Uneven(Constant):
         def prompt_nats(self, text, class_name):

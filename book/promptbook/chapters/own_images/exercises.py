@@ -18,13 +18,13 @@ independent_examples = Exercise(
 prompts_kl = Exercise(
     solution=5 * math.log(3) + 4 * math.log(100),
     mistakes={
-        "Every class also pays for its number of words, even if that is none.": 4 * math.log(100),
+        "Every class also adds a term for its number of words, even none.": 4 * math.log(100),
         "A prompt may gain 0, 1 or 2 words, which makes three lengths.": (
             5 * math.log(2) + 4 * math.log(100)
         ),
-        "Only the words that were added are paid for.": 5 * math.log(3) + 10 * math.log(100),
+        "Only the words that were added count.": 5 * math.log(3) + 10 * math.log(100),
     },
-    nudge="Each class pays for one length out of three, and each added word for one out of 100.",
+    nudge="Each class has one length out of three, and each added word is one out of 100.",
 )
 
 valid_reruns = Exercise(
