@@ -2,11 +2,11 @@
 
 import io
 import logging
-import os
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from huggingface_hub.utils.tqdm import disable_progress_bars
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
@@ -33,8 +33,8 @@ ROLES: dict[str, dict[str, Any]] = {
 
 def set_up() -> None:
     """Apply the style, and keep first-run download bars out of the outputs."""
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    disable_progress_bars()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     mpl.rcParams.update(
         {

@@ -35,6 +35,7 @@ def test_notebook_has_parameters_a_slider_and_clean_captioned_outputs(path):
     for cell, following in zip(notebook, notebook[1:], strict=False):
         for output in cell.get("outputs", []):
             assert output.output_type != "error" and output.get("name") != "stderr"
+            assert not any("%|" in text for text in texts(cell)), "a progress bar"
             is_picture = "image/png" in output.get("data", {})
             if is_picture:
                 assert cell.metadata.mystnb.image.alt
