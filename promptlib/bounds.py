@@ -47,10 +47,10 @@ def hoeffding(train_error: float, m: int, delta: float) -> float:
 def finite_class(train_error: float, log_size: float, m: int, delta: float) -> float:
     """q + sqrt((ln|H| + ln(m/δ)) / (2(m−1))): `mcallester` under a uniform prior on H.
 
-    :param train_error: q.
+    :param train_error: q, the share of the sample that is misclassified.
     :param log_size: ln|H|, since the size itself overflows.
     :param m: the number of examples.
-    :param delta: δ.
+    :param delta: δ, the probability that the bound fails.
 
     >>> pl.round_up(pl.bounds.finite_class(0.059, 320, 50_000, 0.01))
     '0.1170'
@@ -61,10 +61,10 @@ def finite_class(train_error: float, log_size: float, m: int, delta: float) -> f
 def mcallester(train_error: float, kl: float, m: int, delta: float) -> float:
     """q + sqrt((KL + ln(m/δ)) / (2(m−1))), the talk's form. The value may exceed 1.
 
-    :param train_error: q.
-    :param kl: KL, in nats.
+    :param train_error: q, the share of the sample that is misclassified.
+    :param kl: KL(posterior ‖ prior) in nats, which is −ln P(h) for one hypothesis h.
     :param m: the number of examples.
-    :param delta: δ.
+    :param delta: δ, the probability that the bound fails.
 
     >>> pl.round_up(pl.bounds.mcallester(0.023, 114, 50_000, 0.01))
     '0.0590'
@@ -76,10 +76,10 @@ def mcallester(train_error: float, kl: float, m: int, delta: float) -> float:
 def pac_bayes_kl(train_error: float, kl: float, m: int, delta: float) -> float:
     """The largest p with kl(q‖p) ≤ (KL + ln(2√m/δ)) / m (Seeger 2002, Maurer 2004).
 
-    :param train_error: q.
-    :param kl: KL, in nats.
+    :param train_error: q, the share of the sample that is misclassified.
+    :param kl: KL(posterior ‖ prior) in nats, which is −ln P(h) for one hypothesis h.
     :param m: the number of examples.
-    :param delta: δ.
+    :param delta: δ, the probability that the bound fails.
 
     >>> pl.round_up(pl.bounds.pac_bayes_kl(0.023, 114, 50_000, 0.01), 3)
     '0.036'
@@ -96,7 +96,7 @@ def occam(errors: int, kl: float, m: int, delta: float) -> float:
     :param errors: how many examples are misclassified: a count, not a rate.
     :param kl: −ln P(hypothesis), in nats.
     :param m: the number of examples.
-    :param delta: δ.
+    :param delta: δ, the probability that the bound fails.
 
     >>> pl.round_up(pl.bounds.occam(1150, 114, 50_000, 0.01), 3)
     '0.035'
@@ -113,9 +113,9 @@ def by_name(inequality: str, errors: int, kl: float, m: int, delta: float) -> fl
 
     :param inequality: "occam", "pac_bayes_kl" or "mcallester".
     :param errors: how many examples are misclassified.
-    :param kl: KL, in nats.
+    :param kl: KL(posterior ‖ prior) in nats, which is −ln P(h) for one hypothesis h.
     :param m: the number of examples.
-    :param delta: δ.
+    :param delta: δ, the probability that the bound fails.
 
     >>> pl.round_up(pl.bounds.by_name("mcallester", 1150, 114, 50_000, 0.01))
     '0.0590'
@@ -140,7 +140,7 @@ def examples_needed(train_error: float, kl: float, target: float, delta: float) 
     :param train_error: q, the error rate that you expect on the sample.
     :param kl: −ln P(prompts), which is 0 for prompts that are fixed in advance.
     :param target: the bound that you want. It must lie above q.
-    :param delta: δ.
+    :param delta: δ, the probability that the bound fails.
 
     >>> pl.bounds.examples_needed(0.0, 0, 0.05, 0.01)  # 0.95⁹⁰ < 0.01
     90
@@ -167,7 +167,7 @@ def binary_kl(q: float, p: float) -> float:
     """kl(q‖p) = q ln(q/p) + (1−q) ln((1−q)/(1−p)), in nats, between two coins.
 
     :param q: the first coin's probability of heads.
-    :param p: the second's.
+    :param p: the second coin's probability of heads.
 
     >>> round(pl.bounds.binary_kl(0.0, 0.5), 4)  # ln 2
     0.6931
@@ -180,7 +180,7 @@ def kl_inverse(q: float, budget: float) -> float:
     """The largest p with kl(q‖p) ≤ `budget`.
 
     :param q: the observed rate.
-    :param budget: in nats.
+    :param budget: the largest divergence that is allowed, in nats.
 
     >>> round(pl.bounds.kl_inverse(0.0, 0.6931), 4)
     0.5

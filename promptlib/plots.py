@@ -40,7 +40,7 @@ def plot_run(
     :param train: the sample that it used.
     :param prior: the prior of the bound.
     :param test: also plot the error on this sample. Choose nothing by that curve.
-    :param delta: the bound's δ.
+    :param delta: δ, the probability that the bound fails.
     :param ax: the matplotlib axes to draw on. By default, new ones.
 
     >>> run = pl.greedy_search(model, train, length=2, vocabulary=["small", "red"])

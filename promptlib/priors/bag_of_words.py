@@ -28,7 +28,7 @@ class BagOfWordsPrior(Prior):
 
     :param vocabulary: as for `UniformPrior`. By default p is uniform on it.
     :param start: as for `UniformPrior`.
-    :param mean_words: λ.
+    :param mean_words: λ, the mean number of words that are added.
     :param language: give half of p's weight to the one-token words that this language model
         expects right after its context, which may name the class. An apt word is then likely, and
         −ln p is never more than ln|V| + ln 2.

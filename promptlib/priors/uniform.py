@@ -21,7 +21,7 @@ class UniformPrior(Prior):
     Fix all three arguments before you see the sample. Do not pass a list that the sample helped
     prune, or a start that it helped write.
 
-    :param vocabulary: V. A model (for its own words), "english-words" or a list.
+    :param vocabulary: the words V: a model (for its own words), "english-words" or a list.
     :param start: how every prompt begins: a template in which "{}" is the class name, or
         {class name: text}.
     :param max_words: the most words after the start.

@@ -61,7 +61,7 @@ def refine_prompts(
     :param edits: also try deleting each word, and replacing one.
     :param beam: try a second word after each of this many best first words.
     :param vocabulary: "model", "english-words" or a list of words.
-    :param delta: the bound's δ.
+    :param delta: δ, the probability that the bound fails.
     :param seed: decides the order of the turns, and which word to try replacing.
     :param checkpoint: a file that is saved after each turn. The same call resumes from it.
     :param progress: show a progress bar.

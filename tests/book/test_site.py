@@ -78,6 +78,13 @@ def test_page_works(page, name):
         expect(content).to_be_visible()
 
 
+@pytest.mark.parametrize("name", PAGES)
+def test_page_is_no_wider_than_a_phone(page, name):
+    page.set_viewport_size({"width": 375, "height": 700})
+    visit(page, name)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
 def test_the_landing_pages_slider_is_on_the_first_screen(page):
     visit(page, CONTENTS["root"])
     expect(page.locator(".promptlib-slider img:visible").first).to_be_in_viewport(ratio=0.8)
@@ -86,7 +93,6 @@ def test_the_landing_pages_slider_is_on_the_first_screen(page):
 def test_the_chapter_menu_opens_on_a_phone(page):
     page.set_viewport_size({"width": 375, "height": 700})
     visit(page, PAGES[2])
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
     link = page.locator(".bd-sidebar-primary a", has_text="References")
     first = page.locator(".bd-sidebar-primary .toctree-l1 a").first
     expect(first).not_to_be_in_viewport()
