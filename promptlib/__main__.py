@@ -110,8 +110,7 @@ def open_model(name: str | None, options: argparse.Namespace) -> "Model":
     """Under torchrun, each process on a machine takes its own GPU."""
     import torch
 
-    from promptlib.models import load_model
-    from promptlib.models.table import DEFAULT_MODEL
+    from promptlib.models.table import DEFAULT_MODEL, load_model
 
     device = options.device
     if device in (None, "cuda") and "LOCAL_RANK" in os.environ and torch.cuda.is_available():

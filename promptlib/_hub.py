@@ -1,8 +1,9 @@
 """Where weights come from: Hugging Face's hub, its cache, or a folder."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -59,10 +60,20 @@ class Pinned:
         )
 
 
-def download(repository: str, revision: str | None) -> Path:
-    """The cache's folder for any model of transformers. The folder's name is the commit."""
+def download(repository: str, revision: str | None, needed: tuple[str, ...]) -> Path:
+    """The cache's folder for any model of transformers. The folder's name is the commit.
+
+    A commit that is cached with its weights and the `needed` files takes no request. Those are
+    looked for because transformers caches only the parts of a model that it was asked to load.
+    """
     patterns = [*SETTINGS, "model*.safetensors"]
-    folder = Path(snapshot_download(repository, revision=revision, allow_patterns=patterns))
+    snapshot = partial(snapshot_download, repository, revision=revision, allow_patterns=patterns)
+    with suppress(FileNotFoundError):  # absent, or known to be incomplete
+        folder = Path(str(snapshot(local_files_only=True)))
+        weights = [*folder.glob("*.safetensors"), *folder.glob("*.bin")]
+        if folder.name == revision and weights and all((folder / n).exists() for n in needed):
+            return folder
+    folder = Path(str(snapshot()))
     if not any(folder.glob("*.safetensors")):  # an older repository, such as OpenAI's for CLIP
         snapshot_download(repository, revision=folder.name, allow_patterns="pytorch_model*.bin")
     return folder

@@ -2,6 +2,7 @@ import pytest
 from toys import ToyModel, clusters, save_tiny_language_model, save_tiny_vision_language_model
 
 import promptlib as pl
+from promptlib.models.table import MODELS, NamedModel
 
 
 @pytest.fixture
@@ -45,3 +46,9 @@ def tiny_folders(tmp_path_factory):
     """{"clip" or "siglip": the folder of a small random model of transformers}."""
     root = tmp_path_factory.mktemp("transformers")
     return {kind: save_tiny_vision_language_model(root / kind, kind) for kind in ("clip", "siglip")}
+
+
+@pytest.fixture
+def toy_by_name(toy, monkeypatch):
+    """Make "toy" a named model, as the command line needs."""
+    monkeypatch.setitem(MODELS, "toy", NamedModel("A toy", lambda *_: toy, "none"))

@@ -1,5 +1,6 @@
 """Finding the sample that a saved certificate was made on."""
 
+import warnings
 from typing import Any
 
 from promptlib._files import PathLike
@@ -23,13 +24,18 @@ def folder_sample(stated: Claim, model: Model, folder: PathLike, **options: Any)
     The `options` are `embed_folder`'s.
     """
     split = str(stated.data.get("split") or "train")
+    m = parts[0]["of"] if (parts := stated.data.get("parts")) else stated.m
     if dataset := stated.data.get("dataset"):
         split, job = "test" if split == "test" else "train", Job(options.get("batch_size"))
-        m = parts[0]["of"] if (parts := stated.data.get("parts")) else stated.m
         return _certified_rows(stated, benchmark_sample(str(dataset), split, m, model, folder, job))
     features = embed_folder(folder, model, split=split, **options)
     first = _certified_rows(stated, features)
-    return first if first.fingerprint() == stated.data.get("fingerprint") else features
+    if first.fingerprint() != stated.data.get("fingerprint"):
+        return features
+    if m < len(features):
+        message = f"The certificate is for the first {m:,} of {len(features):,} images."
+        warnings.warn(message, stacklevel=2)
+    return first
 
 
 def _certified_rows(stated: Claim, features: Features) -> Features:

@@ -140,7 +140,8 @@ def load_transformers(
     with loading(name, "Check the hub name or the folder. A copy on disk goes in weights=."):
         if weights is None and not folder.is_dir():
             repository, _, commit = source.partition("@")
-            folder = download(repository, commit or None)
+            needed = "tokenizer_config.json", "preprocessor_config.json"
+            folder = download(repository, commit or None, needed)
             origin = f"{repository}@{folder.name}"
             name = f"transformers:{origin}"
         elif known.is_copied_in(folder):

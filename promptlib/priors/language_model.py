@@ -79,7 +79,8 @@ class LanguageModelPrior(Prior):
                     self.name, self.revision = SMOLLM.repository, SMOLLM.commit
             else:
                 pinned = self.name == SMOLLM.repository and revision in (None, SMOLLM.commit)
-                folder = SMOLLM.download() if pinned else download(self.name, revision)
+                needed = ("tokenizer_config.json",)
+                folder = SMOLLM.download() if pinned else download(self.name, revision, needed)
                 self.revision = folder.name
             self.tokenizer = AutoTokenizer.from_pretrained(folder)
             self.network = load_network(AutoModelForCausalLM, folder)

@@ -117,9 +117,8 @@ def test_torchvision_gives_the_same_sample_as_folders(small_cifar, toy, monkeypa
 
 
 def test_the_command_shows_progress_and_two_ranks_make_the_same_store(
-    small_cifar, toy, tmp_path, monkeypatch, capsys
+    small_cifar, toy, toy_by_name, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr("promptlib.models.load_model", lambda *_, **__: toy)
     command = ["embed", "cifar10", "--model", "toy", "--images", str(small_cifar), "--store"]
     command_line.main([*command, str(tmp_path / "one")])
     assert "12/12" in capsys.readouterr().err
@@ -133,9 +132,8 @@ def test_the_command_shows_progress_and_two_ranks_make_the_same_store(
 
 
 def test_verify_reads_a_benchmarks_folder_even_if_its_rows_are_stored(
-    small_cifar, toy, tmp_path, monkeypatch, capsys
+    small_cifar, toy, toy_by_name, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr("promptlib.models.load_model", lambda *_, **__: toy)
     file = tmp_path / "cert.json"
     command = ["verify", str(file), "--images", str(small_cifar)]
     train, test = pl.load_features("cifar10", toy, images=small_cifar)

@@ -28,11 +28,6 @@ def photos(tmp_path, monkeypatch):
     return write_classes(tmp_path / "photos", {"cat": 6, "dog": 5})
 
 
-@pytest.fixture
-def toy_by_name(toy, monkeypatch):
-    monkeypatch.setattr("promptlib.models.load_model", lambda *_, **__: toy)
-
-
 def spy_on(monkeypatch, owner, name):
     """A list that gains a weak reference to, or else None for, what each call returns."""
     calls, real = [], getattr(owner, name)
@@ -207,7 +202,7 @@ def test_a_colleague_verifies_from_the_images(toy, toy_by_name, tmp_path, monkey
     for sample, output in [(test, "Verified"), (train[:7], "first 7 of 11"), (train, "Verified")]:
         pl.certify("{} aaa", toy, sample, pl.UniformPrior(WORDS)).save(file)
         main(command)
-        assert output in capsys.readouterr().out
+        assert output in "".join(capsys.readouterr())
 
     (root / "train" / "n1" / "broken.png").write_bytes(b"")
     with pytest.raises(SystemExit, match="(?s)--skip-unreadable.*broken.png"):

@@ -92,9 +92,28 @@ def against_a_hub(status, cache, *command):
 def test_a_model_that_is_cached_at_its_commit_loads_with_no_request():
     for pinned in MINILM, RESNET, SIGLIP, SMOLLM:
         pinned.download()
-    download(SIGLIP.repository, SIGLIP.commit)
+    download(SIGLIP.repository, SIGLIP.commit, SIGLIP.files)
     name = f"transformers:{SIGLIP.repository}@{SIGLIP.commit}"
     assert against_a_hub(503, constants.HF_HUB_CACHE, CACHED, name)[1] == []
+
+
+@pytest.mark.parametrize("absent", [None, "model.safetensors", "tokenizer_config.json"])
+@pytest.mark.parametrize("revision", ["main", "c" * 40])
+def test_the_hub_is_asked_about_a_branch_or_a_partly_cached_commit(
+    absent, revision, tmp_path, monkeypatch
+):
+    folder, requests = tmp_path / ("c" * 40), []
+    folder.mkdir()
+    for name in {"config.json", "model.safetensors", "tokenizer_config.json"} - {absent}:
+        (folder / name).touch()
+
+    def snapshot_download(*_, local_files_only=False, **__):
+        requests.append(not local_files_only)
+        return str(folder)
+
+    monkeypatch.setattr("promptlib._hub.snapshot_download", snapshot_download)
+    assert download("some/model", revision, ("tokenizer_config.json",)) == folder
+    assert any(requests) == (absent is not None or revision == "main")
 
 
 def test_behind_a_captive_portal_a_missing_model_is_named_and_a_cached_one_loads(tmp_path):

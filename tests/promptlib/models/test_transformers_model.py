@@ -94,10 +94,15 @@ def test_it_searches_exactly_and_verify_rebuilds_it(tiny_folders, kind, tmp_path
         pl.verify(tmp_path / "cert.json", train)
 
 
-def test_a_hub_name_records_its_commit_and_shares_the_bundle(siglip):
-    model = pl.load_model(f"transformers:{SIGLIP.repository}")
-    repository, commit = model.name.removeprefix("transformers:").split("@")
-    assert repository == SIGLIP.repository and len(commit) == 40 and commit in model.revision
+def test_a_hub_name_records_the_commit_of_its_branch(tiny_folders, tmp_path, monkeypatch):
+    commit = "c" * 40  # a real branch may move, so the hub is a mock
+    snapshot = shutil.copytree(tiny_folders["clip"], tmp_path / commit)
+    monkeypatch.setattr("promptlib._hub.snapshot_download", lambda *_, **__: str(snapshot))
+    model = pl.load_model("transformers:some/clip")
+    assert model.name == f"transformers:some/clip@{commit}" and commit in model.revision
+
+
+def test_the_pinned_commit_by_its_hub_name_shares_the_bundle(siglip):
     pinned = pl.load_model(f"transformers:{SIGLIP.repository}@{SIGLIP.commit}")
     assert pinned.revision == siglip.revision
     assert len(pl.load_features("cifar10", pinned, n_train=5, n_test=1)[0]) == 5
