@@ -152,13 +152,13 @@ def test_a_second_run_in_the_middle_of_the_first_does_no_harm(photos):
 
 
 RANK_WITH_A_TOY_MODEL = """
-import promptlib.models
-from promptlib.__main__ import main
 from promptlib import _workers as job
+from promptlib.__main__ import main
+from promptlib.models.table import MODELS, NamedModel
 from toys import ToyModel
 
 job.SHARD_SIZE, toy = 4, ToyModel()
-promptlib.models.load_model = lambda *_, **__: toy
+MODELS["toy"] = NamedModel("A toy", lambda *_: toy, "none")
 main()
 print(f"encoded {toy.images_encoded}.")
 """
