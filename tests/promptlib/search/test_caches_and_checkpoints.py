@@ -1,7 +1,9 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import torch
 from toys import ROOT, WORDS, ToyModel, clusters
 
 import promptlib as pl
@@ -60,6 +62,16 @@ def test_damaged_caches_are_rebuilt(sample, empty_cache, share):
     models = [SlowModel() for _ in range(3)]
     assert all(pl.greedy_search(model, sample, 2, progress=False) == expected for model in models)
     assert models[0].encoded > len(WORDS) and models[2].encoded == 10
+
+
+def test_siglips_bundled_words_are_what_it_encodes(siglip, monkeypatch):
+    words = siglip.words()
+    rows = np.random.default_rng(0).choice(len(words), 12)
+    expected = siglip.encode_text([f"object {words[row]}" for row in rows])
+    monkeypatch.setattr(Candidates, "encode_all", None)
+    found = embed_words(Candidates(siglip, words))[rows]
+    assert torch.cosine_similarity(found, expected).min() > 0.998
+    assert (found @ expected.T).argmax(dim=1).tolist() == list(range(12))
 
 
 @pytest.mark.parametrize(
