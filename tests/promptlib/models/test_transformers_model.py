@@ -15,7 +15,7 @@ from promptlib.models import fast_layers
 from promptlib.models.table import SIGLIP
 
 # open_clip's docs/openclip_results.csv, for ensembles of templates
-PUBLISHED_ACCURACY = {"cifar10": 0.9234}
+PUBLISHED_ACCURACY = {"cifar10": 0.9234, "cifar100": 0.7223}
 
 
 def plain_vectors(folder, texts, pixels, **padding):
