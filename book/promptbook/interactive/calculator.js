@@ -1,6 +1,6 @@
 // Every inequality at the reader's m, training error q, KL and δ, and as one of the four varies.
 
-const SLIDER_STEPS = 200, CURVE_STEPS = 100;
+const SLIDER_STEPS = 240, CURVE_STEPS = 100;
 const twoDigits = number => Number(number.toPrecision(2));
 
 // 0.001 and 1000 as 10⁻³ and 10³, which fit below a narrow chart.
@@ -33,7 +33,7 @@ function describeInputs({ mostExamples, mostNats }) {
     },
     delta: {
       title: "failure probability δ",
-      ticks: [1e-9, 1e-7, 1e-5, 1e-3, 0.1, 0.5], scale: Math.log, unscale: Math.exp,
+      ticks: [1e-8, 1e-6, 1e-4, 0.01, 0.5], scale: Math.log, unscale: Math.exp,
       valid: delta => delta > 0 && delta < 1,
       rule: "δ must be a number strictly between 0 and 1, such as 0.01.",
     },
@@ -56,37 +56,39 @@ function parseNumber(typed) {
 const errorCount = ({ q, m }) => Math.ceil(Number((q * m).toFixed(6)));
 const boundAt = (name, state) => BOUNDS[name](errorCount(state), state.kl, state.m, state.delta);
 
+// A logarithmic axis from just below `lowest` to 1. Its ticks are closer where it is short.
+function errorAxis(lowest) {
+  const multiples = lowest > 0.005 ? [1, 2, 5] : [1];
+  const all = [-8, -7, -6, -5, -4, -3, -2, -1].flatMap(power => multiples.map(n => +`${n}e${power}`));
+  const ticks = [...all.slice(Math.max(0, all.findLastIndex(tick => tick < lowest))), 1];
+  const format = multiples.length > 1 ? String : tickText;
+  return { title: "bound on the true error", ticks, format, scale: Math.log };
+}
+
 function boundsChart(state, varied, input, { curves, train }) {
   const now = state[varied], ticks = [...input.ticks];
   // A typed value may lie beyond the slider's range.
-  ticks[0] = Math.min(ticks[0], now);
-  ticks[ticks.length - 1] = Math.max(ticks.at(-1), now);
+  if (now < ticks[0]) ticks.unshift(now);
+  if (now > ticks.at(-1)) ticks.push(now);
   const x = { ...input, ticks, format: tick => (input.ticks.includes(tick) ? tickText(tick) : "") };
 
   const along = Array.from({ length: CURVE_STEPS + 1 }, (_, i) => valueAt(x, i / CURVE_STEPS));
   const tidy = value => (varied === "m" ? Math.round(value) : value);
-  const states = [...along.map(tidy), now].sort((a, b) => a - b).map(value => ({ ...state, [varied]: value }));
+  const values = [...along.map(tidy), now].sort((a, b) => a - b);
   const curve = (look, height) => ({
     look,
-    points: states.map(other => [other[varied], height(other)]),
+    points: values.map(value => [value, height({ ...state, [varied]: value })]),
     marked: [[now, height(state)]],
   });
-  const bounds = Object.entries(curves).map(([name, look]) => curve(look, other => boundAt(name, other)));
+  const bounds = Object.keys(curves).map(name => curve(curves[name], at => boundAt(name, at)));
+  const heights = bounds.flatMap(({ points }) => points.map(([, bound]) => bound));
+  const y = errorAxis(0.9 * Math.min(...heights));
 
-  const lowest = Math.min(0.1, ...bounds.flatMap(({ points }) => points.map(([, bound]) => bound)));
-  const decades = Math.min(8, Math.ceil(-Math.log10(lowest)));
-  const yTicks = Array.from({ length: decades + 1 }, (_, i) => Number(`1e${i - decades}`));
-  if (decades <= 2) yTicks.push(...yTicks.slice(1).flatMap(tick => [tick / 5, tick / 2]));
   // A logarithmic axis has no place for a training error of 0.
-  const trained = curve(train, other => errorCount(other) / other.m);
-  const onAxis = ([, error]) => error >= yTicks[0];
-  return {
-    label: `Each bound against ${input.title}`,
-    x,
-    y: { title: "bound on the true error", ticks: yTicks.sort((a, b) => a - b), scale: Math.log, format: tickText },
-    rule: now,
-    curves: [{ look: train, points: trained.points.filter(onAxis), marked: trained.marked.filter(onAxis) }, ...bounds],
-  };
+  const { points, marked } = curve(train, at => at.q), onAxis = ([, q]) => q >= y.ticks[0];
+  const trained = { look: train, points: points.filter(onAxis), marked: marked.filter(onAxis) };
+  const label = `Each bound against ${input.title}`;
+  return { label, x, y, rule: now, curves: [trained, ...bounds] };
 }
 
 // A slider and a box for typing, which follow each other. The box holds the value.
@@ -123,7 +125,7 @@ function start(root, setup) {
   const controls = {}, values = {}, chart = createChart();
   for (const name of names) controls[name] = createControl(inputs[name], setup.first[name], update);
   const options = names.map(name => html("option", { value: name }, inputs[name].title));
-  const axis = html("select", { "aria-label": "horizontal axis", autocomplete: "off" }, ...options);
+  const axis = html("select", { "aria-label": "horizontal axis" }, ...options);
   const status = html("p", { class: "status", role: "status" });
 
   function readout(name, look, caption = name) {
@@ -142,7 +144,7 @@ function start(root, setup) {
     const state = Object.fromEntries(names.map(name => [name, controls[name].value()]));
     const bounds = Object.keys(setup.curves).map(name => [name, boundAt(name, state)]);
     for (const [name, bound] of bounds) values[name].textContent = roundUp(bound);
-    values.train.textContent = (errorCount(state) / state.m).toFixed(4);
+    values.train.textContent = state.q.toFixed(4);
     status.textContent =
       `The bounds are for ${counted(errorCount(state), "error")} in ${counted(state.m, "example")}.` +
       (bounds.some(([, bound]) => bound >= 1) ? " A bound of 1 or more is vacuous." : "");

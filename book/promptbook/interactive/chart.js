@@ -2,6 +2,7 @@
 // A curve's look is given as in Matplotlib: {color, marker, dashes}.
 
 const MARGIN = { left: 46, right: 16, top: 26, bottom: 38 };
+const LABEL_WIDTH = 28;
 const MARKERS = {
   o: "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0 -8 0",
   s: "M-3.5 -3.5h7v7h-7z",
@@ -32,7 +33,8 @@ function marker(look, x, y) {
 
 function line(look, points) {
   const dashes = (look.dashes ?? []).map(length => 2 * length).join(" ") || "none";
-  return svg("polyline", { points: points.join(" "), stroke: look.color, "stroke-dasharray": dashes });
+  const style = { stroke: look.color, "stroke-dasharray": dashes };
+  return svg("polyline", { points: points.join(" "), ...style });
 }
 
 function legendKey(look) {
@@ -40,7 +42,8 @@ function legendKey(look) {
   return svg("svg", size, line(look, [[0, 6], [28, 6]]), marker(look, 14, 6));
 }
 
-// Returns the element, and `show` for {label, x, y, curves: [{look, points, marked}], band, rule}.
+// Returns the element, and `show` for {label, x, y, curves: [{look, points, marked}]}. A chart may
+// also have a shaded `band`, a vertical line at `rule`, and a named horizontal line at `level`.
 function createChart() {
   const picture = svg("svg", { role: "img" });
   const element = html("div", { class: "chart" }, picture);
@@ -54,28 +57,37 @@ function createChart() {
   return { element, show(chart) { shown = chart; draw(); } };
 }
 
-function chartParts({ x, y, curves, band, rule }, width, height) {
+function chartParts({ x, y, curves, band, rule, level }, width, height) {
   const { left, top } = MARGIN, right = width - MARGIN.right, bottom = height - MARGIN.bottom;
   const across = value => left + (right - left) * fraction(x, value);
   const down = value => bottom - (bottom - top) * fraction(y, value);
   const place = ([a, b]) => [across(a), down(b)];
   const text = (content, x, y, anchor) => svg("text", { x, y, "text-anchor": anchor }, content);
   const stroke = (kind, x1, y1, x2, y2) => svg("line", { class: kind, x1, y1, x2, y2 });
-  return [
+  const hasRoom = (tick, i) => i === 0 || across(tick) - across(x.ticks[i - 1]) > LABEL_WIDTH;
+  const parts = [
     text(y.title, 0, 13, "start"),
     text(x.title, (left + right) / 2, height - 4, "middle"),
     ...y.ticks.flatMap(tick => [
       stroke("grid", left, down(tick), right, down(tick)),
       text(y.format(tick), left - 8, down(tick) + 4, "end"),
     ]),
-    ...x.ticks.flatMap(tick => [
+    ...x.ticks.filter(hasRoom).flatMap(tick => [
       stroke("axis", across(tick), bottom, across(tick), bottom + 4),
       text(x.format(tick), across(tick), bottom + 17, "middle"),
     ]),
     stroke("axis", left, bottom, right, bottom),
-    ...(band ? [svg("polygon", { points: band.points.map(place).join(" "), fill: band.color })] : []),
-    ...(rule === undefined ? [] : [stroke("axis", across(rule), top, across(rule), bottom)]),
-    ...curves.map(({ look, points }) => line(look, points.map(place))),
+  ];
+  if (band) parts.push(svg("polygon", { points: band.points.map(place).join(" "), fill: band.color }));
+  if (rule !== undefined) parts.push(stroke("axis", across(rule), top, across(rule), bottom));
+  if (level) {
+    const at = down(level.value);
+    parts.push(stroke("axis level", left, at, right, at), text(level.name, right, 13, "end"));
+  }
+  return [
+    ...parts,
+    // The first curve's line is on top, and the last one's marker, so neither hides the other.
+    ...curves.map(({ look, points }) => line(look, points.map(place))).reverse(),
     ...curves.flatMap(({ look, marked }) => marked.map(point => marker(look, ...place(point)))),
   ];
 }

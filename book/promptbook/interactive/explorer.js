@@ -44,10 +44,14 @@ function historyChart(history, roles) {
   const points = role => history.map((state, i) => [i, state[role]]);
   const values = history.flatMap(state => [state.train, state.test, state.bound]);
   const low = Math.max(0, Math.min(...values) - 0.003), high = Math.max(...values) + 0.003;
+  const changes = history.length - 1, ticks = roundTicks(low, Math.min(1, high), 5);
+  const places = Math.max(...ticks.map(tick => String(tick).length - "0.".length), 1);
+  const lowest = Math.min(...history.map(state => state.bound));
   return {
-    label: `Training error, test error and certified bound over ${counted(history.length - 1, "change")}`,
-    x: { title: "changes made", ticks: roundTicks(0, Math.max(10, history.length - 1), 5), format: String },
-    y: { title: "error", ticks: roundTicks(low, Math.min(1, high), 5), format: String },
+    label: `Training error, test error and certified bound over ${counted(changes, "change")}`,
+    x: { title: "changes made", ticks: roundTicks(0, Math.max(10, changes), 5), format: String },
+    y: { title: "error", ticks, format: tick => tick.toFixed(places) },
+    level: { value: lowest, name: `lowest bound so far: ${roundUp(lowest)}` },
     band: { points: [...points("train"), ...points("bound").reverse()], color: roles.bound.color },
     curves: ["test", "train", "bound"].map(role => ({
       look: roles[role],
@@ -59,10 +63,9 @@ function historyChart(history, roles) {
 
 function menuRow({ name, prompts }) {
   const options = prompts.map((text, position) => html("option", { value: position }, text));
-  const select = html("select", { "aria-label": `Prompt for ${name}`, autocomplete: "off" }, ...options);
+  const select = html("select", { "aria-label": `Prompt for ${name}` }, ...options);
   const errors = html("span", { class: "errors" }), nats = html("span", { class: "nats" });
-  const element = html("label", {}, html("span", {}, name), select, errors, nats);
-  return { element, select, errors, nats };
+  return { select, errors, nats };
 }
 
 async function start(root, { classes, choiceNats, m, delta, roles }) {
@@ -91,7 +94,7 @@ async function start(root, { classes, choiceNats, m, delta, roles }) {
     history.push(state);
     menus.forEach((menu, c) => {
       menu.errors.textContent = withCommas(byClass[c]);
-      menu.nats.textContent = nats[c].toFixed(1);
+      menu.nats.textContent = nats[c].toFixed(2);
     });
     values.train.textContent = state.train.toFixed(4);
     values.test.textContent = state.test.toFixed(4);
@@ -104,17 +107,19 @@ async function start(root, { classes, choiceNats, m, delta, roles }) {
     record();
     const [before, now] = history.slice(-2), gain = before.errors - now.errors;
     const prompt = classes[c].prompts[chosen()[c]];
-    const effect = `${gain < 0 ? "adds" : "removes"} ${counted(Math.abs(gain), "training error")}`;
+    const amount = gain ? counted(Math.abs(gain), "training error") : "no training errors";
+    const effect = `${gain < 0 ? "adds" : "removes"} ${amount}`;
     const same = roundUp(now.bound) === roundUp(before.bound);
     const move = same ? "stays at" : now.bound < before.bound ? "falls to" : "rises to";
-    status.textContent = `“${prompt}” ${effect}, and the bound ${move} ${roundUp(now.bound)}.`;
-    menus.forEach((menu, i) => menu.element.classList.toggle("changed", i === c));
+    status.textContent =
+      `The prompt “${prompt}” ${effect}, and the bound ${move} ${roundUp(now.bound)}.`;
+    menus.forEach((menu, i) => menu.select.classList.toggle("changed", i === c));
   }
 
   function restart() {
     for (const menu of menus) {
       menu.select.selectedIndex = 0;
-      menu.element.classList.remove("changed");
+      menu.select.classList.remove("changed");
     }
     history.length = 0;
     record();
@@ -134,8 +139,10 @@ async function start(root, { classes, choiceNats, m, delta, roles }) {
   });
 
   const roleReadout = role => readout(role, legendKey(roles[role]), roles[role].label);
-  const readouts = [roleReadout("train"), readout("kl", "KL in nats"), ...["bound", "test"].map(roleReadout)];
-  const headings = ["class", "prompt", "errors", "nats"].map(text => html("span", {}, text));
+  const [train, bound, test] = ["train", "bound", "test"].map(roleReadout);
+  const readouts = [train, readout("kl", "KL in nats"), bound, test];
+  const headings = ["prompt for each class", "errors", "nats"].map(text => html("small", {}, text));
+  const cells = menus.flatMap(menu => [menu.select, menu.errors, menu.nats]);
   const note =
     `The search and the bound use ${counted(m, "training image")}. ` +
     `The error on ${counted(testRows.length, "test image")} is shown only as a check.`;
@@ -144,9 +151,8 @@ async function start(root, { classes, choiceNats, m, delta, roles }) {
     root,
     "Search for prompts",
     html("div", { class: "readouts" }, ...readouts),
-    html("div", { class: "menus" }, html("div", {}, ...headings), ...menus.map(menu => menu.element)),
-    html("div", { class: "buttons" }, step, reset),
-    status,
+    html("div", { class: "menus" }, ...headings, ...cells),
+    html("div", { class: "actions" }, step, reset, status),
     chart.element,
     html("p", { class: "note" }, note),
   );

@@ -100,7 +100,8 @@ def _picture(cert: pl.Certificate, test_error: float) -> Figure:
     ]:
         bar = ax.barh(ROLES[role]["label"], value, color=ROLES[role]["color"], height=0.6)
         ax.bar_label(bar, [text], padding=4)
-    ax.margins(x=0.25)
+    ax.margins(x=0.3)
+    ax.locator_params(axis="x", nbins=4)
     ax.set_xlabel("error")
     fig.suptitle(f"Class names as prompts: KL = {cert.kl:.1f} nats")
     return fig
