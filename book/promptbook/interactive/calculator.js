@@ -59,7 +59,8 @@ const boundAt = (name, state) => BOUNDS[name](errorCount(state), state.kl, state
 // A logarithmic axis from just below `lowest` to 1. Its ticks are closer where it is short.
 function errorAxis(lowest) {
   const multiples = lowest > 0.005 ? [1, 2, 5] : [1];
-  const all = [-8, -7, -6, -5, -4, -3, -2, -1].flatMap(power => multiples.map(n => +`${n}e${power}`));
+  const powers = [-8, -7, -6, -5, -4, -3, -2, -1];
+  const all = powers.flatMap(power => multiples.map(multiple => Number(`${multiple}e${power}`)));
   const ticks = [...all.slice(Math.max(0, all.findLastIndex(tick => tick < lowest))), 1];
   const format = multiples.length > 1 ? String : tickText;
   return { title: "bound on the true error", ticks, format, scale: Math.log };

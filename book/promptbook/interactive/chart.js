@@ -78,7 +78,9 @@ function chartParts({ x, y, curves, band, rule, level }, width, height) {
     ]),
     stroke("axis", left, bottom, right, bottom),
   ];
-  if (band) parts.push(svg("polygon", { points: band.points.map(place).join(" "), fill: band.color }));
+  if (band) {
+    parts.push(svg("polygon", { points: band.points.map(place).join(" "), fill: band.color }));
+  }
   if (rule !== undefined) parts.push(stroke("axis", across(rule), top, across(rule), bottom));
   if (level) {
     const at = down(level.value);

@@ -17,6 +17,10 @@ function filled(element, attributes, children) {
 // Call this last, so that the picture stays if the script fails.
 function replacePicture(root, label, ...parts) {
   const layout = html("div", { class: "layout", role: "group", "aria-label": label }, ...parts);
+  // Without this on each control, JupyterLab takes its keys as commands, such as "insert a cell".
+  for (const control of layout.querySelectorAll("select, input, button")) {
+    control.setAttribute("data-lm-suppress-shortcuts", "true");
+  }
   root.replaceChildren(root.querySelector("style"), layout);
 }
 

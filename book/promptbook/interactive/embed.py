@@ -23,8 +23,6 @@ def embed(name: str, setup: dict[str, Any], picture: Figure, alt: str, scores: b
     script = "\n".join(map(_read, [*SHARED_SCRIPTS, f"{name}.js"]))
     return (
         f'<div class="promptlib-{name} promptlib-interactive tex2jax_ignore mathjax_ignore" '
-        # Without this, JupyterLab takes keys that are pressed in a menu as commands.
-        'data-lm-suppress-shortcuts="true" '
         f'data-setup="{escape(json.dumps(setup))}"{payload}>'
         f'<img src="data:image/png;base64,{_base64(to_png(picture))}" alt="{escape(alt)}" '
         f'width="{CSS_WIDTH}" style="max-width:100%">'

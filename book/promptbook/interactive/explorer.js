@@ -28,14 +28,31 @@ function errorsByClass(rows, chosen, menuSize) {
 
 const total = numbers => numbers.reduce((sum, number) => sum + number, 0);
 
+// The number of errors with each prompt of class c, while the other classes keep theirs.
+function errorsByPrompt(rows, chosen, menuSize, c) {
+  const columns = chosen.map((position, k) => 1 + k * menuSize + position);
+  const errors = new Array(menuSize).fill(0);
+  for (const row of rows) {
+    const label = row[0], own = row[columns[label]];
+    let rival = 0;
+    for (let k = 0; k < columns.length; k++) {
+      if (k !== label && k !== c) rival = Math.max(rival, row[columns[k]]);
+    }
+    for (let position = 0; position < menuSize; position++) {
+      const rank = row[1 + c * menuSize + position];
+      if (c === label ? rival >= rank : Math.max(rival, rank) >= own) errors[position]++;
+    }
+  }
+  return errors;
+}
+
 // The change of one prompt that removes the most errors, or null. Of equals, the first wins.
 function greedyChange(trainRows, chosen, menuSize) {
   let best = null, fewest = total(errorsByClass(trainRows, chosen, menuSize));
   for (let c = 0; c < chosen.length; c++) {
-    for (let position = 0; position < menuSize; position++) {
-      const errors = total(errorsByClass(trainRows, chosen.with(c, position), menuSize));
+    errorsByPrompt(trainRows, chosen, menuSize, c).forEach((errors, position) => {
       if (errors < fewest) [best, fewest] = [{ c, position }, errors];
-    }
+    });
   }
   return best;
 }
