@@ -28,6 +28,7 @@ from .search import refine_prompts as refine_prompts
 from .vocabulary import list_words as list_words
 from .certificate.certify import certify_best as certify_best
 from .certificate.certify import certify_fixed as certify_fixed
+from .certificate.compare import compare as compare
 from .priors import EnsemblePrior as EnsemblePrior
 from .priors import TemplatePrior as TemplatePrior
 from .plots import plot_run as plot_run

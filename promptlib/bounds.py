@@ -24,9 +24,11 @@ __all__ = [
     "mcallester",
     "occam",
     "pac_bayes_kl",
+    "paired",
 ]
 
 INEQUALITIES = ("occam", "pac_bayes_kl", "mcallester")
+PAIRED = "paired"  # needs a reference classifier's errors too, so `by_name` does not take it
 MOST_EXAMPLES = 10**10
 
 
@@ -106,6 +108,74 @@ def occam(errors: int, kl: float, m: int, delta: float) -> float:
         return 1.0
     log_level = math.log(delta) - kl  # δ·e^(−KL) itself underflows past about 745 nats
     return _upper_root(lambda p: _log_binomial_cdf(errors, m, p) >= log_level, 0.0)
+
+
+def paired(
+    both: int,
+    only_new: int,
+    only_reference: int,
+    kl: float,
+    m: int,
+    delta: float,
+    *,
+    reference_kl: float = 0.0,
+) -> float:
+    """A bound on a new hypothesis h that uses a reference g, fixed in advance, as control variate.
+
+    It is tighter than `occam` when KL is large and the two err on mostly the same examples. With q
+    the shares of examples that both, only h, only g and neither get wrong, it is the minimum over
+    γ ≥ 0 and ν ≥ 1 of
+
+        γB + ν − exp(Σ qᵢ ln(ν − xᵢ) − ε),    x = (1 − γ, 1, −γ, 0),
+
+    where ε = (KL + ln(4m) + ln(2/δ)) / m, and B is `occam` for g at δ/2. The appendix "The paired
+    bound" has the proof. It covers one hypothesis, not a random one.
+
+    :param both: how many examples both misclassify.
+    :param only_new: how many only h misclassifies.
+    :param only_reference: how many only g misclassifies.
+    :param kl: −ln P(h) in nats, plus ln N for any choice.
+    :param m: the number of examples.
+    :param delta: δ, the probability that the bound fails.
+    :param reference_kl: the KL term of B. If g or its model was picked among N after a look at the
+        sample, ln N belongs both here and in `kl`.
+
+    >>> pl.round_up(pl.bounds.paired(1950, 550, 1700, 250, 50_000, 0.01))
+    '0.0710'
+    >>> pl.round_up(pl.bounds.occam(1950 + 550, 250, 50_000, 0.01))
+    '0.0749'
+    """
+    kl, (m, delta) = _nats("kl", kl), _sample(m, delta)
+    cells = _cells(both, only_new, only_reference, m)
+    if _nats("reference_kl", reference_kl) > kl:
+        raise ValueError(f"kl = {kl} must include reference_kl = {reference_kl}. Add it to kl.")
+    # Each of the two steps may fail with probability δ/2, which is the same as adding ln 2 nats.
+    reference = occam(cells[0] + cells[2], float(reference_kl) + math.log(2), m, delta)
+    budget = (kl + math.log(4 * m) + math.log(2) - math.log(delta)) / m
+    return min(1.0, _minimum(lambda gamma: gamma * reference + _excess(cells, gamma, budget)))
+
+
+def paired_difference(
+    both: int, only_new: int, only_reference: int, kl: float, m: int, delta: float
+) -> float:
+    """An upper bound on L(h) − L(g), from the arguments of `paired`. It may be negative.
+
+    It is that formula at γ = 1, without the term γB, and with ε = (KL + ln(2√m/δ)) / m.
+    """
+    kl, (m, delta) = _nats("kl", kl), _sample(m, delta)
+    budget = (kl + math.log(2 * math.sqrt(m)) - math.log(delta)) / m
+    return min(1.0, _excess(_cells(both, only_new, only_reference, m), 1.0, budget))
+
+
+def named_inequality(inequality: str | None, has_reference: bool) -> str:
+    """The inequality that a call asks for: by default `paired` with a reference, else `occam`."""
+    if inequality is None:
+        return PAIRED if has_reference else "occam"
+    if has_reference and inequality != PAIRED:
+        raise ValueError(f"{inequality!r} uses no reference. Leave out inequality= or reference=.")
+    if inequality == PAIRED and not has_reference:
+        raise ValueError('The paired bound needs a reference, such as reference="a photo of a {}".')
+    return inequality
 
 
 def by_name(inequality: str, errors: int, kl: float, m: int, delta: float) -> float:
@@ -189,6 +259,36 @@ def kl_inverse(q: float, budget: float) -> float:
     return _upper_root(lambda p: binary_kl(q, p) <= budget, q)
 
 
+def _excess(cells: tuple[int, ...], gamma: float, budget: float) -> float:
+    """The minimum over ν ≥ 1 of ν − exp(Σ qᵢ ln(ν − xᵢ) − ε), which bounds L(h) − γ·L(g)."""
+    both, new, reference, neither = (count / sum(cells) for count in cells)
+    shrink = math.exp(-budget)
+
+    def bound(a: float) -> float:  # a = ν − 1, which may be too small to show in ν itself
+        mean = (a + gamma) ** both * a**new * (1 + a + gamma) ** reference * (1 + a) ** neither
+        rounding = 1e-13 * (1 + a + gamma)  # neither side of the difference is larger than that sum
+        return 1 + a - shrink * mean + rounding
+
+    return _minimum(bound)
+
+
+def _minimum(convex: Callable[[float], float]) -> float:
+    """A convex function's least value on (0, ∞), by golden-section search over the logarithm.
+
+    The result is a value that the function takes, so an imperfect search can only err upward.
+    """
+    ratio, outer, other = (math.sqrt(5) - 1) / 2, -30.0, 15.0
+    best = outer + ratio * (other - outer)
+    lowest = convex(math.exp(best))
+    for _ in range(40):
+        probe = other + ratio * (outer - other)  # between `outer` and `best`
+        if (value := convex(math.exp(probe))) < lowest:
+            other, best, lowest = best, probe, value
+        else:
+            outer, other = other, probe
+    return lowest
+
+
 def _upper_root(plausible: Callable[[float], bool], low: float) -> float:
     """Bisect [low, 1] for where `plausible` turns false, and return the safe, upper end."""
     high = 1.0
@@ -234,7 +334,16 @@ def _sample(m: int, delta: float, least: int = 1) -> tuple[int, float]:
     return int(m), float(delta)
 
 
-def _errors(errors: int, m: int) -> int:
+def _errors(errors: int, m: int, name: str = "errors") -> int:
     if not (0 <= float(errors) <= m and float(errors).is_integer()):
-        raise ValueError(f"errors must be a whole count from 0 to m = {m}, not {errors}.")
+        raise ValueError(f"{name} must be a whole count from 0 to m = {m}, not {errors}.")
     return int(errors)
+
+
+def _cells(both: int, only_new: int, only_reference: int, m: int) -> tuple[int, ...]:
+    """The three counts, and the number of examples that neither classifier gets wrong."""
+    given = {"both": both, "only_new": only_new, "only_reference": only_reference}
+    counts = [_errors(count, m, name) for name, count in given.items()]
+    if sum(counts) > m:
+        raise ValueError(f"{given} add up to more than m = {m}. Count each example once.")
+    return *counts, m - sum(counts)

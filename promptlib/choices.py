@@ -11,8 +11,10 @@ from promptlib.features.checksummed import read_checked
 from promptlib.features.sample import Features
 from promptlib.images.benchmarks import BENCHMARKS
 from promptlib.models import Model
+from promptlib.models.combined import WEIGHTS, CombinedModel
 
 MODEL_SETTINGS = "model settings"
+MODEL_WEIGHT = "model weight"
 
 
 def choice_nats(
@@ -20,7 +22,8 @@ def choice_nats(
 ) -> float:
     """Σ ln N: what `certify` adds to −ln P(prompts) to make the certificate's KL term.
 
-    :param model: if it was tuned on this data set, its settings count as one choice.
+    :param model: if it was tuned on this data set, its settings count as one choice. So does a
+        combined model's weight, on any data set.
     :param features: the sample.
     :param choices: your own, as {what was chosen after seeing the sample: among how many}.
 
@@ -40,6 +43,8 @@ def all_choices(
     options = math.prod(n for dataset, n in tuned_on.items() if _may_be_from(dataset, features))
     if options > found.get(MODEL_SETTINGS, 1):
         found[MODEL_SETTINGS] = options
+    if isinstance(model, CombinedModel):
+        found[MODEL_WEIGHT] = max(len(WEIGHTS), found.get(MODEL_WEIGHT, 1))
     return found
 
 

@@ -16,6 +16,7 @@ def assumptions(cert: Claim) -> list[str]:
     repeats = cert.data.get("repeats")
     return [
         *dict.fromkeys(_about_the_prior(cert)),
+        *_about_the_reference(cert),
         *_about_the_sample(cert),
         *_about_the_model(cert),
         "The examples were drawn independently from one distribution, and none was kept or removed "
@@ -54,6 +55,14 @@ def _about_the_prior(cert: Claim) -> Iterator[str]:
             yield f"The context “{part['context']}” was written {unseen}. It adds no KL."
         if isinstance(words := part.get("vocabulary"), list):
             yield f"The prior's list of {len(words):,} word(s) was drawn up {unseen}."
+
+
+def _about_the_reference(cert: Claim) -> Iterator[str]:
+    if cert.reference:
+        yield (
+            "The reference prompts were fixed without a look at these examples or at any result on "
+            "them, apart from any choice whose ln N is in the KL. Otherwise the bound is void."
+        )
 
 
 def _about_the_sample(cert: Claim) -> Iterator[str]:

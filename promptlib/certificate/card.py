@@ -2,10 +2,11 @@
 
 from decimal import Decimal
 from html import escape
+from typing import Any
 
 from promptlib._display import DECIMALS, printable, round_up
 from promptlib.certificate.assumptions import assumptions, starting_texts
-from promptlib.certificate.claim import Claim
+from promptlib.certificate.claim import Claim, paired_counts
 from promptlib.priors.fixed import FIXED
 from promptlib.prompts import texts_of
 
@@ -13,15 +14,21 @@ INEQUALITY_NAMES = {
     "occam": "occam (exact binomial tail)",
     "pac_bayes_kl": "pac_bayes_kl (relative entropy)",
     "mcallester": "mcallester (square root)",
+    "paired": "paired (with the reference as a control variate)",
 }
 OPEN_UP_TO = 12  # texts; a longer list starts folded
 
 Rows = list[tuple[str, str]]
 
 
+def confidence(delta: float) -> str:
+    """1 − δ as a percentage, with no rounding."""
+    percent = DECIMALS.subtract(1, Decimal(repr(delta))).scaleb(2, DECIMALS)
+    return f"{percent.normalize(DECIMALS):f}%"
+
+
 def headline(cert: Claim) -> str:
-    percent = DECIMALS.subtract(1, Decimal(repr(cert.delta))).scaleb(2, DECIMALS)
-    claim = f"at most {round_up(cert.bound)}, with {percent.normalize(DECIMALS):f}% confidence"
+    claim = f"at most {round_up(cert.bound)}, with {confidence(cert.delta)} confidence"
     if cert.prior.get("kind") == FIXED:
         chosen = "candidates were written" if "prompts" in cert.choices else "prompts were chosen"
         return f"If the {chosen} without these examples: true error {claim}"
@@ -50,24 +57,27 @@ def facts(cert: Claim) -> Rows:
     terms = " and ".join(f"ln {n} for the choice of {what}" for what, n in cert.choices.items())
     rates = {name: errors / m for name, (errors, m) in cert.by_class.items() if m}
     worst = [max(rates, key=rates.__getitem__)] if rates else []
+    weight = cert.model.get("weight")
     return [
         ("Errors", f"{cert.errors:,} (a rate of {cert.train_error:.4f})"),
         *(("Worst class", f"{name} ({_wrong(cert, name)})") for name in worst),
+        *_about_the_reference(cert),
         ("Examples, m", f"{cert.m:,}" + (f" ({source})" if source else "")),
         ("KL", f"{cert.kl:.1f} nats" + (f", including {terms}" if terms else "")),
         ("Delta", f"{cert.delta:g}"),  # spelt out, since Windows' code page has no δ
         ("Inequality", INEQUALITY_NAMES[cert.inequality]),
         ("Prior", cert.prior["description"]),
-        ("Model", cert.model["name"]),
+        ("Model", cert.model["name"] + (f", the second with weight {weight}" if weight else "")),
     ]
 
 
 def lists(cert: Claim) -> dict[str, Rows]:
     """What has a row for each class. These come last, since there may be a thousand."""
     found = {
-        "Prompts": [(name, t) for name, prompt in cert.prompts.items() for t in texts_of(prompt)],
+        "Prompts": _texts(cert.prompts),
         "Errors by class": [(name, _wrong(cert, name)) for name in cert.by_class],
         "Starting texts": starting_texts(cert),
+        "Reference prompts": _texts(cert.reference["prompts"]) if cert.reference else [],
     }
     return {title: rows for title, rows in found.items() if rows}
 
@@ -99,6 +109,20 @@ def as_html(cert: Claim) -> str:
         f"{_grid(facts(cert))}"
         f"<details open><summary>Assumptions</summary><ul>{items}</ul></details>{sections}</div>"
     )
+
+
+def _about_the_reference(cert: Claim) -> Rows:
+    if not cert.reference:
+        return []
+    errors, (both, only_new, _) = cert.reference["errors"], paired_counts(cert)
+    return [
+        ("Reference's errors", f"{errors:,} (a rate of {errors / cert.m:.4f})"),
+        ("Shared errors", f"{both:,}, which leaves {only_new:,} of the prompts alone"),
+    ]
+
+
+def _texts(prompts: dict[str, Any]) -> Rows:
+    return [(name, text) for name, prompt in prompts.items() for text in texts_of(prompt)]
 
 
 def _wrong(cert: Claim, name: str) -> str:

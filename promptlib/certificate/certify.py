@@ -4,14 +4,17 @@ import hashlib
 import re
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from promptlib import bounds
 from promptlib._runtime import full_precision
+from promptlib.certificate.claim import implied_bound
 from promptlib.certificate.record import Certificate
 from promptlib.choices import all_choices, choice_nats
 from promptlib.classifier import error_rate, mistakes
 from promptlib.features.sample import Features
 from promptlib.models import Model
+from promptlib.models.combined import CombinedModel
 from promptlib.priors.base import NotAProbability, Prior, checked_nats
 from promptlib.priors.fixed import FixedPrior
 from promptlib.prompts import Prompts, align_ensembles, texts_of
@@ -25,8 +28,9 @@ def certify(
     prior: Prior,
     delta: float = 0.01,
     *,
-    inequality: str = "occam",
+    inequality: str | None = None,
     choices: Mapping[str, int] | None = None,
+    reference: Prompts | None = None,
 ) -> Certificate:
     """Bound the true error of `prompts`, however they were found, with confidence 1 − `delta`.
 
@@ -40,15 +44,24 @@ def certify(
     :param train: the sample. The prompts may have been fitted to it.
     :param prior: P, fixed before the sample was seen.
     :param delta: the probability that the bound fails.
-    :param inequality: "occam", "pac_bayes_kl" or "mcallester", named in advance.
+    :param inequality: "occam", "pac_bayes_kl" or "mcallester", named in advance. By default it is
+        "occam", or "paired" if there is a `reference`.
     :param choices: an N for each choice that you made after a look at the sample. If you picked
         this prior among three, pass {"prior": 3}, and likewise for models and inequalities.
+    :param reference: prompts that were fixed before the sample was seen, such as the template that
+        a search starts from. The certificate then uses `bounds.paired`, which is tighter if the two
+        err on mostly the same examples. Every ln N is added to the reference's own bound too.
 
     >>> cert = pl.certify("{} nearby", model, train, pl.UniformPrior(model))
     >>> cert.m, cert.train_error < cert.bound < 0.5
     (50000, True)
+    >>> pl.certify("{} nearby", model, train, pl.UniformPrior(model), reference="{}").inequality
+    'paired'
     """
-    names = train.class_names
+    names, inequality = (
+        train.class_names,
+        bounds.named_inequality(inequality, reference is not None),
+    )
     prompts = align_ensembles(prompts, names)
     texts = {name: texts_of(prompt) for name, prompt in prompts.items()}
     if empty := [name for name in names if any(map(_is_blank, texts[name]))]:
@@ -59,7 +72,13 @@ def certify(
             "becomes the class name, and only in a template or a file.",
             stacklevel=3,
         )
-    wrong = train.labels[mistakes(prompts, model, train)].bincount(minlength=len(names)).tolist()
+    is_wrong, paired = mistakes(prompts, model, train), None
+    if reference is not None:
+        reference = align_ensembles(reference, names)
+        also_wrong = mistakes(reference, model, train)
+        counts = {"errors": int(also_wrong.sum()), "both": int((also_wrong & is_wrong).sum())}
+        paired = {"prompts": reference, **counts}
+    wrong = train.labels[is_wrong].bincount(minlength=len(names)).tolist()
     examples = train.labels.bincount(minlength=len(names)).tolist()
     try:
         kl = checked_nats(prior.nats(prompts), prior) + choice_nats(model, train, choices)
@@ -76,17 +95,18 @@ def certify(
             "independent examples, and a certificate that counts them claims too much.",
             stacklevel=3,
         )
-    return Certificate(
+    weight = {"weight": model.weight} if isinstance(model, CombinedModel) else {}
+    unbounded = Certificate(
         prompts=prompts,
         errors=sum(wrong),
         m=len(train),
         kl=kl,
         delta=float(delta),
         inequality=inequality,
-        bound=min(1.0, bounds.by_name(inequality, sum(wrong), kl, len(train), delta)),
+        bound=1.0,
         choices=all_choices(model, train, choices),
         prior={**prior.settings(), "description": prior.describe()},
-        model={"name": model.name, "revision": model.revision},
+        model={"name": model.name, "revision": model.revision, **weight},
         data={
             "dataset": train.dataset,
             "split": train.split_name,
@@ -100,7 +120,9 @@ def certify(
             "source_checked": train.source_checked,
         },
         by_class=dict(zip(names, zip(wrong, examples, strict=True), strict=True)),
+        reference=paired,
     )
+    return replace(unbounded, bound=implied_bound(unbounded))
 
 
 def certify_fixed(

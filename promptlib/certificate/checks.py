@@ -12,6 +12,7 @@ import numpy as np
 
 from promptlib import bounds
 from promptlib._hub import hash_folder
+from promptlib.certificate.claim import implied_bound
 from promptlib.certificate.fields import canonical, leaves
 from promptlib.certificate.record import Certificate
 from promptlib.certificate.rounding import NATS_ROUNDING_PER_TEXT, plausible_errors
@@ -34,10 +35,13 @@ class VerificationError(ValueError):
 
 
 def check_arguments(stated: Certificate) -> None:
+    inequalities = (bounds.PAIRED,) if stated.reference else bounds.INEQUALITIES
+    if stated.inequality == bounds.PAIRED and not stated.reference:
+        raise VerificationError("reference", why="it is missing, and the paired bound needs one.")
     for field, valid, wanted in [
         ("m", stated.m >= 1, "at least 1"),
         ("delta", 0 < stated.delta < 1, "between 0 and 1"),
-        ("inequality", stated.inequality in bounds.INEQUALITIES, f"in {bounds.INEQUALITIES}"),
+        ("inequality", stated.inequality in inequalities, f"in {inequalities}"),
         ("kl", 0 <= stated.kl < 1e300, "finite and at least 0"),
         ("bound", 0 <= stated.bound <= 1, "from 0 to 1"),
     ]:
@@ -90,11 +94,11 @@ def _is_loose_revision(revision: Any, name: str) -> bool:
 def check_figures(
     stated: Certificate, found: Certificate, model: Model, features: Features
 ) -> None:
+    if "vectors" in stated.data:
+        embedded_again = stated.data["vectors"] != found.data["vectors"]
+    else:
+        embedded_again = features.dataset is None
     if stated.errors != found.errors or stated.by_class not in ({}, found.by_class):
-        if "vectors" in stated.data:
-            embedded_again = stated.data["vectors"] != found.data["vectors"]
-        else:
-            embedded_again = features.dataset is None
         weights = prompt_weights(stated.prompts, model, features)
         if stated.errors not in plausible_errors(weights, features, embedded_again):
             raise VerificationError("errors", stated.errors, found.errors)
@@ -105,16 +109,31 @@ def check_figures(
                 if was[0] in plausible_errors(weights, rows, embedded_again):
                     continue
             check_same(f"by_class.{name}", was, now)
+    if stated.reference and found.reference and stated.reference != found.reference:
+        new, reference = (
+            plausible_errors(prompt_weights(prompts, model, features), features, embedded_again)
+            for prompts in (stated.prompts, stated.reference["prompts"])
+        )
+        _check_reference(stated.reference, found.reference, new, reference)
     # Version 1 could leave out a tuned model's ln N. The certificate that is returned has it.
     lacking = math.log(found.choices.get(MODEL_SETTINGS, 1) / stated.choices.get(MODEL_SETTINGS, 1))
     texts = sum(len(texts_of(prompt)) for prompt in found.prompts.values())
     if not abs(stated.kl + lacking - found.kl) <= NATS_ROUNDING_PER_TEXT * texts:
         raise VerificationError("kl", stated.kl, found.kl)
-    bound = min(
-        1.0, bounds.by_name(stated.inequality, stated.errors, stated.kl, stated.m, stated.delta)
-    )
+    with blaming("reference"):  # its counts may contradict the prompts'
+        bound = implied_bound(stated)
     if not abs(stated.bound - bound) <= 1e-9:
         raise VerificationError("bound (for its delta and inequality)", stated.bound, bound)
+
+
+def _check_reference(
+    stated: dict[str, Any], found: dict[str, Any], new: range, reference: range
+) -> None:
+    """`new` and `reference` are the error counts that another machine could have found."""
+    if stated["errors"] not in reference:
+        raise VerificationError("reference.errors", stated["errors"], found["errors"])
+    if abs(stated["both"] - found["both"]) > (len(new) - 1) + (len(reference) - 1):
+        raise VerificationError("reference.both", stated["both"], found["both"])
 
 
 def check_same(field: str, stated: Any, found: Any) -> None:

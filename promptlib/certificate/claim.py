@@ -12,6 +12,14 @@ class ClassBounds(NamedTuple):
     balanced: float
 
 
+class PairedCounts(NamedTuple):
+    """How many examples both classifiers get wrong, and how many only one of them does."""
+
+    both: int
+    only_new: int
+    only_reference: int
+
+
 @dataclass(frozen=True, repr=False)
 class Claim:
     prompts: dict[str, Any]  # for each class a text, or a list of texts
@@ -23,9 +31,12 @@ class Claim:
     bound: float  # at most 1
     choices: dict[str, int]  # {what was chosen after seeing the sample: among how many}
     prior: dict[str, Any]
-    model: dict[str, str]
+    model: dict[str, Any]  # its name and revision, and a combined model's weight
     data: dict[str, Any]
     by_class: dict[str, tuple[int, int]] = field(default_factory=dict)  # (errors, examples)
+    # Only for the paired bound: the reference's "prompts", its "errors", and how many of those
+    # examples "both" get wrong.
+    reference: dict[str, Any] | None = None
 
     @property
     def train_error(self) -> float:
@@ -63,3 +74,19 @@ class Claim:
             budget = (self.kl + math.log(2 / self.delta)) / (classes * smallest)
             balanced = min(balanced, bounds.kl_inverse(q, budget))
         return ClassBounds(each, balanced)
+
+
+def paired_counts(claim: Claim) -> PairedCounts:
+    assert claim.reference is not None
+    both = claim.reference["both"]
+    return PairedCounts(both, claim.errors - both, claim.reference["errors"] - both)
+
+
+def implied_bound(claim: Claim) -> float:
+    """The bound that follows from the claim's other fields."""
+    sample = claim.kl, claim.m, claim.delta
+    if claim.reference is None:
+        return min(1.0, bounds.by_name(claim.inequality, claim.errors, *sample))
+    # Any of the choices may have changed the reference, so its own bound adds them all.
+    nats = math.fsum(map(math.log, claim.choices.values()))
+    return bounds.paired(*paired_counts(claim), *sample, reference_kl=min(nats, claim.kl))

@@ -28,8 +28,11 @@ def checksums(record: dict[str, Any]) -> dict[str, str]:
 
     Recomputing shows only that the fields disagree: a wrong bound may be a changed δ.
     """
+    inputs = {name: record[name] for name in INPUTS}
+    if record.get("reference"):
+        inputs["reference.prompts"] = record["reference"]["prompts"]
     return {
         path: hashlib.sha256(canonical(value).encode()).hexdigest()[:8]
-        for name in INPUTS
-        for path, value in leaves(record[name], name).items()
+        for name, given in inputs.items()
+        for path, value in leaves(given, name).items()
     }

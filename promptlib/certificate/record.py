@@ -13,7 +13,7 @@ from promptlib.certificate import card, fields
 from promptlib.certificate.assumptions import assumptions
 from promptlib.certificate.claim import Claim
 
-FORMAT_VERSION = 2  # version 1 has no `by_class`, no ensembles, and less in `data`
+FORMAT_VERSION = 2  # version 1 has no `by_class`, `reference` or ensembles, and less in `data`
 
 
 class Certificate(Claim):
@@ -22,6 +22,8 @@ class Certificate(Claim):
     The procedure that made it gives a false claim for at most a share `delta` of samples. It has
     `prompts`, `errors`, `m`, `kl`, `delta`, `inequality`, `bound`, `choices`, `prior`, `model`,
     `data`, and `by_class`, which is {class name: (errors, examples)}. Print it to read its card.
+    With the paired bound, `reference` holds the reference's "prompts", its "errors", and how many
+    examples "both" get wrong. Otherwise it is None.
 
     >>> pl.certify_fixed("{}", model, train).by_class["cat"][1]
     5000
@@ -45,7 +47,7 @@ class Certificate(Claim):
                 "pandas.DataFrame([cert.to_dict()]).",
                 stacklevel=2,
             )
-        record = asdict(self)
+        record = {name: value for name, value in asdict(self).items() if value is not None}
         extras = {"assumptions": assumptions(self), "checksums": fields.checksums(record)}
         write_record(path, "certificate", FORMAT_VERSION, record | extras)
 
@@ -71,13 +73,21 @@ class Certificate(Claim):
             if not (isinstance(pair, list) and list(map(type, pair)) == [int, int]):
                 raise ValueError(f"In {path}, the field 'by_class.{name}' is not two counts.")
             record["by_class"][name] = tuple(pair)
-        return cls(**{name: record[name] for name in kinds})
+        if (reference := record.get("reference")) is not None:
+            for name, kind in ("prompts", dict), ("errors", int), ("both", int):
+                if not (isinstance(reference, dict) and type(reference.get(name)) is kind):
+                    raise ValueError(
+                        f"In {path}, the field 'reference.{name}' is missing or of the wrong type."
+                    )
+        return cls(**{name: record[name] for name in kinds}, reference=reference)
 
     def to_dict(self) -> dict[str, Any]:
         """One flat row for a table, such as `pandas.DataFrame([cert.to_dict()])`.
 
         The bound is rounded up to four places, and the prompts are JSON. Text that a spreadsheet
-        would run as a formula gets an apostrophe in front.
+        would run as a formula gets an apostrophe in front. A paired certificate also has the
+        columns `reference`, `reference_errors` and `shared_errors`, and a combined model's has
+        `model_weight`.
 
         >>> row = pl.certify_fixed("{}", model, train).to_dict()
         >>> row["model"], row["m"], row["bound"] == round(row["bound"], 4)
@@ -94,6 +104,12 @@ class Certificate(Claim):
             "prompts": json.dumps(self.prompts, ensure_ascii=False),
             "assumptions": " ".join(assumptions(self)),
         }
+        if "weight" in self.model:
+            row["model_weight"] = self.model["weight"]
+        if self.reference:
+            row["reference"] = json.dumps(self.reference["prompts"], ensure_ascii=False)
+            row["reference_errors"] = self.reference["errors"]
+            row["shared_errors"] = self.reference["both"]
         return {k: f"'{v}" if _is_formula(v) else v for k, v in row.items()}
 
     def __repr__(self) -> str:

@@ -25,9 +25,11 @@ from promptlib.certificate.samples import folder_sample, public_sample
 from promptlib.features.sample import Features
 from promptlib.images.benchmarks import find_benchmark
 from promptlib.models import Model, load_model
+from promptlib.models.combined import CombinedModel
 from promptlib.priors import Prior
 from promptlib.priors.fixed import FIXED, FixedPrior
 from promptlib.priors.rebuild import rebuild_prior
+from promptlib.prompts import align_ensembles
 
 CAVEATS = ("subset", "relabelled", "left_out", "parts")
 
@@ -51,7 +53,8 @@ def verify(
     :param path: a file that `Certificate.save` wrote.
     :param features: the sample, or the folder of its images. By default, the first m rows of the
         public data set that the file names.
-    :param model: by default it is loaded by name. Pass a model of your own, or local weights.
+    :param model: by default it is loaded by name. Pass a model of your own, or local weights. A
+        combined model is given the weight that the file states.
     :param prior: by default it is rebuilt from its settings. Pass a prior of your own.
 
     >>> cert = pl.certify("{}", model, train, pl.UniformPrior(model))
@@ -61,6 +64,9 @@ def verify(
     """
     stated = load_unedited(path)
     model = model or _named_model(stated)
+    if isinstance(model, CombinedModel) and "weight" in stated.model:
+        with blaming("model.weight"):
+            model = model.with_weight(stated.model["weight"])
     check_same("model.revision", stated.model.get("revision"), model.revision)
     if isinstance(features, str | os.PathLike):
         features = folder_sample(stated, model, features)
@@ -77,6 +83,11 @@ def verify(
         )
     check_prior(stated.prior, prior.settings())
     options: dict[str, Any] = {"inequality": stated.inequality, "choices": stated.choices}
+    if stated.reference:
+        with blaming("reference.prompts"):
+            options["reference"] = align_ensembles(
+                stated.reference["prompts"], features.class_names
+            )
     with blaming("prompts"):
         found = certify(stated.prompts, model, features, prior, stated.delta, **options)
     check_figures(stated, found, model, features)
@@ -86,7 +97,8 @@ def verify(
     by_class = {n: max(pair, stated.by_class.get(n, pair)) for n, pair in found.by_class.items()}
     found = replace(found, data=found.data | caveats, by_class=by_class)
     if found.bound < stated.bound:
-        return replace(found, errors=stated.errors, kl=stated.kl, bound=stated.bound)
+        figures = "errors", "kl", "bound", "reference"
+        return replace(found, **{name: getattr(stated, name) for name in figures})
     if round_up(found.bound) != round_up(stated.bound):
         why = "Rounding" if found.choices == stated.choices else "The model's ln N, which it lacks,"
         warnings.warn(

@@ -1,13 +1,15 @@
 """Every named model: what it is, which weights it has, and how it is built."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from promptlib._files import PathLike
-from promptlib._hub import TOKENIZER, WEIGHTS, Pinned
+from promptlib._hub import TOKENIZER, WEIGHTS, ModelUnavailable, Pinned
 from promptlib._runtime import Device, full_precision
 from promptlib.models.base import Model
 from promptlib.models.bridged import Bridge, BridgedModel
+from promptlib.models.combined import CombinedModel
 from promptlib.models.transformers_model import load_pinned, load_transformers
 
 SIGLIP = Pinned(
@@ -78,10 +80,12 @@ def load_model(
 
     :param name: a name from the table of models; "transformers:" and then the hub name (with an
         optional "@commit") or the folder of any CLIP or SigLIP of transformers; or any open_clip
-        model as "architecture/tag" or "hf-hub:organisation/model".
+        model as "architecture/tag" or "hf-hub:organisation/model". Two such names with a "+"
+        between them are a combined model.
     :param weights: a copy of the weights on disk. For SigLIP and "transformers:" it is the model's
         folder. For open_clip it is a checkpoint, or the folder that holds one. For a bridged model
-        it is a folder that holds both encoders' folders, such as `all-MiniLM-L6-v2/`.
+        it is a folder that holds both encoders' folders, such as `all-MiniLM-L6-v2/`. For a
+        combined model it is a folder that holds either part's copy, or both, under the part's name.
     :param device: by default the first that there is of CUDA, MPS and the CPU.
 
     >>> siglip = pl.load_model()
@@ -90,14 +94,51 @@ def load_model(
     """
     if name in MODELS:
         return MODELS[name].build(name, MODELS[name].source, weights, device)
+    if len(names := _part_names(name)) > 1:
+        return _load_combined(names, weights, device)
     if name.startswith("transformers:"):
         return load_transformers(name, SIGLIP, weights, device)
-    from open_clip import list_models
-
-    if name.startswith("hf-hub:") or name.partition("/")[0] in list_models():
+    if _is_open_clip(name):
         return load_open_clip(name, name, weights, device)
     raise ValueError(
         f'Unknown model {name!r}. Choose from {", ".join(MODELS)}, or write "transformers:" before '
         'a hub name or folder, or name an open_clip model as "architecture/tag" or '
         '"hf-hub:organisation/model".'
     )
+
+
+def _is_open_clip(name: str) -> bool:
+    from open_clip import list_models
+
+    return name.startswith("hf-hub:") or name.partition("/")[0] in list_models()
+
+
+def _part_names(name: str) -> list[str]:
+    """Split a name at each "+". In a folder's name, a "+" stays unless a model's name follows."""
+    first, *pieces = name.split("+")
+    names = [first]
+    for piece in pieces:
+        if names[-1].startswith("transformers:") and not (
+            piece in MODELS or piece.startswith("transformers:") or _is_open_clip(piece)
+        ):
+            names[-1] += f"+{piece}"
+        else:
+            names.append(piece)
+    return names
+
+
+def _load_combined(names: list[str], weights: PathLike | None, device: Device) -> Model:
+    if len(names) != 2:
+        raise ValueError(
+            f'A combined model has two parts, as in "siglip-b16+vit-b16", not {names}.'
+        )
+    copies = {name: Path(weights, name).expanduser() for name in names} if weights else {}
+    copies = {name: path for name, path in copies.items() if path.exists()}
+    if weights and not copies:
+        raise ValueError(f"{weights} must hold a copy named {names[0]} or {names[1]}, or both.")
+    try:
+        first, second = (load_model(n, weights=copies.get(n), device=device) for n in names)
+    except ModelUnavailable as error:
+        error.add_note("For a combined model, name that copy after its part, and pass its parent.")
+        raise
+    return CombinedModel(first, second)

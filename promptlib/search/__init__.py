@@ -6,6 +6,7 @@ candidates.py       one prompt with each word appended, encoded
 margins.py          training errors when only one class's prompt changes
 counting.py         which words get their errors counted: all, or those that pass screen.py
 objective.py        which word wins: the fewest errors, or the lowest bound
+paired.py           the same for the paired bound, which tells two kinds of mistake apart
 refine.py           `refine_prompts`: the same turns, with edits.py and smoothing.py
 """
 

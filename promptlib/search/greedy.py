@@ -2,24 +2,28 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from tqdm.auto import tqdm
 
+from promptlib import bounds
 from promptlib._files import PathLike
 from promptlib._provenance import provenance
 from promptlib._runtime import full_precision
 from promptlib.choices import choice_nats
+from promptlib.classifier import mistakes
 from promptlib.features.sample import Features
 from promptlib.models import Model
 from promptlib.priors import Prior
-from promptlib.prompts import Prompts, align_prompts
+from promptlib.prompts import Prompts, align_ensembles, align_prompts
 from promptlib.search.algorithm1 import algorithm_1, random_turns
 from promptlib.search.candidates import Candidates
 from promptlib.search.counting import way_to_count
 from promptlib.search.margins import Margins
 from promptlib.search.objective import BoundObjective, Objective
+from promptlib.search.paired import PairedObjective
 from promptlib.search.run import SearchRun, Step, check_same_settings, search_settings
 from promptlib.vocabulary import NextWords, list_words
 
@@ -36,7 +40,8 @@ def greedy_search(
     screen: bool = True,
     prior: Prior | None = None,
     delta: float = 0.01,
-    inequality: str = "occam",
+    inequality: str | None = None,
+    reference: Prompts | None = None,
     resume: SearchRun | None = None,
     checkpoint: PathLike | None = None,
     progress: bool = True,
@@ -60,6 +65,8 @@ def greedy_search(
         that. This is structural risk minimisation.
     :param delta: that bound's δ.
     :param inequality: that bound's name, as for `certify`.
+    :param reference: minimise the paired bound with this reference, as `certify` takes it. Words
+        are ranked by a linear approximation of that bound, and the best 16 by the bound itself.
     :param resume: an interrupted or shorter run with the same settings, to go on from.
     :param checkpoint: a file in which the run is saved after each step. If it exists, the search
         goes on from it, so the same call resumes after a kill.
@@ -71,6 +78,9 @@ def greedy_search(
     """
     if not isinstance(length, int | np.integer) or length < 0:
         raise ValueError(f"length must be a whole number of words, at least 0, not {length!r}.")
+    inequality = bounds.named_inequality(inequality, reference is not None)
+    if reference is not None and not prior:
+        raise ValueError("A reference is for minimising the paired bound, which needs prior= too.")
     train.check_model(model)
     words = vocabulary if callable(vocabulary) else list_words(vocabulary, model)
     settings = search_settings(model, train, vocabulary, words, seed)
@@ -78,6 +88,8 @@ def greedy_search(
     run = SearchRun(align_prompts(start, train.class_names), settings, provenance(model.device))
     if prior:
         bound = {"inequality": inequality, "delta": float(delta), "prior": prior.settings()}
+        if reference is not None:
+            bound["reference"] = align_ensembles(reference, train.class_names)
         settings["objective"] = bound
     total = int(length) * len(run.start)
     saved = None
@@ -90,15 +102,11 @@ def greedy_search(
     if run.finished:
         return run
 
-    objective = Objective()
-    if prior:
-        nats = choice_nats(model, train)
-        objective = BoundObjective(prior, run.prompts, len(train), delta, inequality, nats)
     done = len(run.history)
     bar = tqdm(total=total, initial=done, desc="Searching", unit="step", disable=not progress)
     try:
         with bar:
-            for step in _remaining_steps(run, model, train, words, objective):
+            for step in _remaining_steps(run, model, train, words, prior):
                 run.history.append(step)
                 if checkpoint:
                     run.save(checkpoint)
@@ -123,7 +131,7 @@ def _remaining_steps(
     model: Model,
     train: Features,
     words: list[str] | NextWords,
-    objective: Objective,
+    prior: Prior | None,
 ) -> Iterator[Step]:
     turns = random_turns(len(run.start), run.settings["length"], run.settings["seed"])
     margins = Margins(run.start, model, train)
@@ -134,10 +142,26 @@ def _remaining_steps(
         margins.set_class(k, run.prompts_after(number)[step.class_name])
         errors = step.errors
 
+    objective = _objective(run, model, train, prior, margins)
     fixed = None if callable(words) else Candidates(model, words)
 
     def vocabulary(prompt: str, name: str) -> Candidates:
         return fixed or Candidates(model, list_words(words(prompt, name)))  # type: ignore[operator]
 
     count_errors = way_to_count(model.device, fixed if run.settings["screen"] else None)
+    if isinstance(objective, PairedObjective):
+        count_errors = partial(objective.count_finalists, count_errors)
     return algorithm_1(run.prompts, turns, vocabulary, count_errors, objective, margins, errors)
+
+
+def _objective(
+    run: SearchRun, model: Model, train: Features, prior: Prior | None, margins: Margins
+) -> Objective:
+    if not prior:
+        return Objective()
+    bound, nats = run.settings["objective"], choice_nats(model, train)
+    delta, inequality = bound["delta"], bound["inequality"]
+    if inequality != bounds.PAIRED:
+        return BoundObjective(prior, run.prompts, len(train), delta, inequality, nats)
+    wrong = mistakes(bound["reference"], model, train)
+    return PairedObjective(prior, run.prompts, delta, nats, margins, wrong)

@@ -1,7 +1,7 @@
 """Count training errors when one class's prompt changes and the others stay."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -30,8 +30,13 @@ class Thresholds:
     rows: torch.Tensor  # (n,), the examples that depend on w; the others are wrong whatever w is
     signs: torch.Tensor  # (n,)
     values: torch.Tensor  # (n,), the thresholds; ∞ for an example that is wrong whatever w is
-    example_weights: torch.Tensor  # (n,), all 1 at temperature 0
+    example_weights: torch.Tensor  # (n,), all 1 at temperature 0 unless there are costs
     temperature: float = 0.0
+    costs: torch.Tensor | None = None  # (m,) int32, how many errors each mistake counts as
+
+    def with_costs(self, costs: torch.Tensor) -> "Thresholds":
+        """The same thresholds, with a mistake on example i counted `costs[i]` times."""
+        return replace(self, costs=costs, example_weights=self.example_weights * costs[self.rows])
 
     def at(self, places: torch.Tensor | slice) -> tuple[torch.Tensor, torch.Tensor]:
         """The signed vectors and the thresholds at some of the n places."""
@@ -46,9 +51,15 @@ class Thresholds:
     def errors(self, weights: torch.Tensor) -> torch.Tensor:
         """The training errors for each row of `weights` (c, d), as (c,) integers."""
         counts = self.rows.new_full((len(weights),), len(self.all_vectors) - len(self.rows))
+        if self.costs is not None:
+            counts[:] = self.costs.sum() - self.costs[self.rows].sum()
+        done = 0
         for vectors, values in self.tiles(len(weights)):
-            margins = (vectors @ weights.T).sub_(values[:, None])
-            counts += is_mistake(margins, FLOAT32_ROUNDING).sum(dim=0, dtype=torch.int32)
+            wrong = is_mistake((vectors @ weights.T).sub_(values[:, None]), FLOAT32_ROUNDING)
+            if self.costs is not None:
+                wrong = wrong * self.costs[self.rows[done : done + len(values)], None]
+            counts += wrong.sum(dim=0, dtype=torch.int32)
+            done += len(values)
         return counts
 
 
@@ -65,14 +76,17 @@ class Margins:
         self.other_class = torch.empty_like(self.labels)
         self._rescore(torch.arange(len(features), device=model.device))
 
+    def mistakes(self) -> torch.Tensor:
+        return is_mistake(self.own - self.other, FLOAT32_ROUNDING)
+
     def errors(self) -> int:
-        return int(is_mistake(self.own - self.other, FLOAT32_ROUNDING).sum())
+        return int(self.mistakes().sum())
 
     def remove_class(self, k: int) -> Thresholds:
         """Take class k's vector out, and return the thresholds that its next one has to clear."""
         self._rescore(_rows_where(self.other_class == k), without=k)
         of_k = self.labels == k
-        depends = of_k | ~is_mistake(self.own - self.other, FLOAT32_ROUNDING)
+        depends = of_k | ~self.mistakes()
         values = torch.where(of_k, self.other, torch.where(depends, -self.own, torch.inf))
         rows = _rows_where(depends)
         signs = torch.where(of_k, 1.0, -1.0)[rows]

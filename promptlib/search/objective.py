@@ -9,6 +9,7 @@ import torch
 from promptlib import bounds
 from promptlib.priors.base import NatsAfter, Prior, WordNats
 from promptlib.search.candidates import Candidates
+from promptlib.search.margins import Thresholds
 
 
 class Penalty(NamedTuple):
@@ -71,6 +72,10 @@ class BoundObjective(Objective):
         per_nat = self.bound(errors, 1.0) - self.bound(errors)
         per_error = max(self.bound(errors + 1) - self.bound(errors), 1e-12)
         return max(per_nat / per_error, 1e-6)
+
+    def weigh(self, thresholds: Thresholds) -> Thresholds:
+        """Thresholds that count errors as `errors_per_nat` does. Here all mistakes count alike."""
+        return thresholds
 
     def penalty(self, candidates: Candidates, prompt: str, name: str, errors: int) -> Penalty:
         if not self._prepared or self._prepared[0] is not candidates:

@@ -12,13 +12,15 @@ from promptlib._display import round_up
 from promptlib._files import PathLike, read_record, write_record
 from promptlib._runtime import full_precision
 from promptlib.choices import choice_nats
+from promptlib.classifier import mistakes
 from promptlib.features.sample import Features
 from promptlib.models import Model
 from promptlib.priors import Prior
-from promptlib.prompts import Prompts, align_prompts
+from promptlib.prompts import Prompts, align_ensembles, align_prompts
 from promptlib.search.edits import EditSpace, Turn
 from promptlib.search.margins import Margins
 from promptlib.search.objective import BoundObjective
+from promptlib.search.paired import PairedObjective
 from promptlib.search.run import check_same_settings, search_settings
 from promptlib.search.smoothing import smoothed_thresholds
 from promptlib.vocabulary import list_words
@@ -40,11 +42,12 @@ def refine_prompts(
     beam: int = 0,
     vocabulary: str | Iterable[str] = "model",
     delta: float = 0.01,
+    reference: Prompts | None = None,
     seed: int = 0,
     checkpoint: PathLike | None = None,
     progress: bool = True,
 ) -> dict[str, str]:
-    """The prompts with the lowest `occam` bound among those that a local search visits.
+    """The prompts with the lowest bound among those that a local search visits.
 
     In each round every class takes a turn: it tries adding a word, and keeps the change only if
     the errors that it saves outweigh the nats that it adds. An interrupt returns the best prompts
@@ -62,6 +65,8 @@ def refine_prompts(
     :param beam: try a second word after each of this many best first words.
     :param vocabulary: "model", "english-words" or a list of words.
     :param delta: δ, the probability that the bound fails.
+    :param reference: minimise the paired bound with this reference, as `certify` takes it. Without
+        one, the bound is `occam`.
     :param seed: decides the order of the turns, and which word to try replacing.
     :param checkpoint: a file that is saved after each turn. The same call resumes from it.
     :param progress: show a progress bar.
@@ -90,15 +95,21 @@ def refine_prompts(
         "beam": int(beam),
         "delta": float(delta),
     }
+    if reference is not None:
+        settings["reference"] = align_ensembles(reference, names)
     texts = _finished_turns(checkpoint, settings)
 
-    objective = BoundObjective(prior, best, len(train), delta, "occam", choice_nats(model, train))
+    nats = choice_nats(model, train)
+    objective = BoundObjective(prior, best, len(train), delta, "occam", nats)
     generator = np.random.default_rng(seed)
     shares = np.linspace(0, smoothing, rounds)[::-1]
     turns = ((share, k) for share in shares for k in generator.permutation(len(names)).tolist())
     bar = tqdm(turns, "Refining", rounds * len(names), unit="turn", disable=not progress)
     try:
         margins = Margins(current, model, train)
+        if reference is not None:
+            wrong = mistakes(reference, model, train)
+            objective = PairedObjective(prior, best, delta, nats, margins, wrong)
         lowest = objective.bound(margins.errors())
         for number, (share, k) in enumerate(bar):
             name, errors_per_nat = names[k], objective.errors_per_nat(margins.errors())
@@ -109,7 +120,7 @@ def refine_prompts(
             if number == len(texts):  # earlier turns are replayed from the checkpoint
                 if temperature > 0:
                     thresholds = smoothed_thresholds(margins, k, temperature)
-                turn = Turn(space, name, thresholds, errors_per_nat)
+                turn = Turn(space, name, objective.weigh(thresholds), errors_per_nat)
                 texts.append(turn.best_edit(added, replace_at, beam))
                 if checkpoint:
                     write_record(checkpoint, CHECKPOINT, 1, {"settings": settings, "turns": texts})
@@ -134,5 +145,5 @@ def _finished_turns(checkpoint: PathLike | None, settings: dict[str, Any]) -> li
     if not (checkpoint and Path(checkpoint).expanduser().exists()):
         return []
     record = read_record(checkpoint, CHECKPOINT, 1)
-    check_same_settings(record["settings"], settings)
+    check_same_settings(record["settings"], {"reference": None} | settings)
     return record["turns"]
