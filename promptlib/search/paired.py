@@ -16,7 +16,6 @@ from promptlib.search.margins import Margins, Thresholds
 from promptlib.search.objective import BoundObjective, Penalty
 
 NEW_MISTAKE = 100  # its cost. Costs are whole numbers, so that sums of them are exact.
-LOOK_AHEAD = 0.1  # the fewest new mistakes that the costs assume, per mistake of the reference
 FINALISTS = 16  # words in a step of greedy search whose bound is computed exactly
 
 
@@ -95,14 +94,12 @@ class PairedObjective(BoundObjective):
 
     def _costs(self) -> tuple[int, float]:
         """The costs of a shared mistake and of a nat, from how much each raises the bound."""
-        # The bound is steepest at no new mistakes. Its slope there would forbid nearly every word,
-        # so it is taken further along. Near 1 the bound is flat in all directions.
         right = self.m - self.reference_errors
-        only_new = min(max(self.only_new, int(LOOK_AHEAD * self.reference_errors)), right // 2)
-        both = min(self.both, self.m // 2)
+        # Near 1 the bound is flat in all directions.
+        both, only_new = min(self.both, self.m // 2), min(self.only_new, right // 2)
         here = self._paired(both, only_new)
         per_new = self._paired(both, min(only_new + 1, right)) - here
-        if per_new < 1e-12:
+        if per_new < 1e-12:  # the bound is 1, or the reference is always wrong
             return NEW_MISTAKE, NEW_MISTAKE
         per_shared = here - self._paired(both - 1, only_new) if both else per_new
         per_nat = self._paired(both, only_new, 1.0) - here

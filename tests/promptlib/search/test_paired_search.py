@@ -6,6 +6,8 @@ from toys import WORDS, clusters, reference_search
 
 import promptlib as pl
 from promptlib.search import margins as margins_module
+from promptlib.search import refine
+from promptlib.search.edits import Turn
 from promptlib.search.margins import Margins
 from promptlib.search.paired import NEW_MISTAKE, PairedObjective
 
@@ -68,6 +70,16 @@ def test_a_screened_search_lowers_the_bound_and_resumes_exactly(toy, train):
     for other in None, "a {}":
         with pytest.raises(ValueError, match="another objective"):
             pl.greedy_search(toy, train, 2, reference=other, resume=first, **options)
+
+
+@pytest.mark.parametrize("smoothing", [0, 0.2])
+def test_a_refinement_counts_a_shared_mistake_as_less(toy, train, monkeypatch, smoothing):
+    turns, prior, wrong = [], pl.UniformPrior(toy), pl.mistakes("{}", toy, train)
+    monkeypatch.setattr(refine, "Turn", lambda *parts: turns.append(Turn(*parts)) or turns[-1])
+    options = {"rounds": 2, "smoothing": smoothing, "vocabulary": WORDS[:2], "progress": False}
+    pl.refine_prompts("{}", toy, train, prior, reference="{}", **options)
+    rows, weights = turns[0].thresholds.rows, turns[0].thresholds.example_weights
+    assert 1 <= weights[wrong[rows]].max() < weights[~wrong[rows]].max() / 2
 
 
 def test_a_refinement_lowers_the_bound_and_resumes_exactly(toy, train, tmp_path):
