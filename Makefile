@@ -30,9 +30,13 @@ lint: $(INSTALLED)
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports" --no-cache
 
+# nbval runs copies of the chapters that end with their exercises' solutions.
 test: lint html
 	"$(BIN)/pytest"
-	"$(BIN)/pytest" --nbval --nbval-sanitize-with tests/book/sanitise.cfg $(CHAPTERS)
+	rm -rf _build/solved
+	"$(BIN)/python" -m promptbook.solutions _build/solved $(CHAPTERS)
+	"$(BIN)/ruff" check --extend-ignore E402,F811,I001 _build/solved/*.ipynb
+	"$(BIN)/pytest" --nbval --nbval-sanitize-with tests/book/sanitise.cfg _build/solved/*.ipynb
 
 # Test the library with the lowest version that pyproject.toml allows of each of its requirements.
 lowest: $(INSTALLED)

@@ -10,16 +10,19 @@ execute:
   stderr_output: warn
 
 parse:
-  myst_enable_extensions: [amsmath, dollarmath]
+  myst_enable_extensions: [amsmath, dollarmath, substitution]
 
 sphinx:
   extra_extensions:
     - sphinx-mathjax-offline  # the site makes no outside requests
     - sphinx.ext.autodoc
+    - promptbook.site
   config:
     nb_execution_raise_on_error: true
     nb_ipywidgets_js: {}
-    nb_mime_priority_overrides: [[html, text/html, 5]]  # a slider's static twin, not its widget
+    mathjax3_config:
+      options:
+        menuOptions: {settings: {inTabOrder: false}}  # or every formula is a tab stop
     nb_render_markdown_format: myst
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
@@ -27,6 +30,7 @@ sphinx:
     default_role: code
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
     html_theme_options:
       navbar_persistent: []  # without this, the chapter menu does not open on a phone
       use_download_button: true

@@ -28,9 +28,11 @@ parts:
       - file: book/13-your-own-images
   - caption: Appendix
     chapters:
+      - file: book/appendix/running
       - file: book/appendix/glossary
       - file: book/appendix/api
       - file: book/appendix/certificates
+      - file: book/appendix/paired-bound
       - file: book/appendix/own-images
       - file: book/appendix/own-prompts
       - file: book/appendix/own-model

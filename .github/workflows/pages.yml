@@ -6,7 +6,7 @@ on:
   workflow_dispatch:
 
 permissions:
-  contents: read
+  contents: write  # for the branch book-notebooks
   pages: write
   id-token: write
 
@@ -25,8 +25,24 @@ jobs:
         with:
           python-version: "3.11"
       - run: make html
+        env:
+          BOOK_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html
       - id: deploy
         uses: actions/deploy-pages@v4
+      # Colab and Binder read notebooks from git. These copies know the repository's address.
+      - name: Replace the branch book-notebooks
+        run: |
+          copies="$RUNNER_TEMP/notebooks"
+          git worktree add --orphan -b book-notebooks "$copies"
+          mkdir "$copies/book"
+          cp _build/html/_sources/book/*.ipynb "$copies/book"
+          cd "$copies"
+          address="git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY@$GITHUB_SHA"
+          printf '%s\n' "$address" "$address#subdirectory=book" > requirements.txt
+          echo python-3.11 > runtime.txt
+          git add .
+          git -c user.name=github-actions -c user.email= commit -m "Notebooks of $GITHUB_SHA"
+          git push --force origin book-notebooks

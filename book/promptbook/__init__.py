@@ -4,7 +4,7 @@ It changes with the book and is not part of promptlib's stable interface.
 """
 
 from promptbook.slider import Slider
-from promptbook.style import COLOURS, ROLES, figure, set_up
+from promptbook.style import COLOURS, ROLES, figure, restyled, set_up
 from promptbook.text import code, listed, literal, say, table
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "figure",
     "listed",
     "literal",
+    "restyled",
     "say",
     "set_up",
     "table",

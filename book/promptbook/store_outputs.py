@@ -2,25 +2,26 @@
 
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 from nbclient import NotebookClient
 
-WIDGET = "application/vnd.jupyter.widget-view+json"
+from promptbook.solutions import with_solutions, without_solutions
 
 
 def store_outputs(path: Path) -> None:
-    """Rewrite the notebook only if every cell succeeds."""
-    notebook = nbformat.read(path, as_version=4)
+    """Rewrite the notebook only if every cell and every solution succeeds."""
+    notebook = with_solutions(nbformat.read(path, as_version=4))
     client = NotebookClient(
         notebook, record_timing=False, store_widget_state=False, coalesce_streams=True
     )
-    client.execute(cwd=path.parent)
+    with TemporaryDirectory() as empty:  # as for a reader who downloads the notebook
+        client.execute(cwd=empty)
     for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            # A widget dies with its kernel. Without this, JupyterLab shows the slider's twin.
-            output.get("data", {}).pop(WIDGET, None)
-    nbformat.write(notebook, path)
+        if "remove-output" in cell.metadata.get("tags", []):  # it names the reader's own paths
+            cell.outputs = []
+    nbformat.write(without_solutions(notebook), path)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,19 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from huggingface_hub.utils.tqdm import disable_progress_bars
+from IPython.display import Image as Picture
+from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 from PIL import Image
+
+# On a phone 390 px wide, a figure of this width shows 10-point text 11 px high.
+WIDTH_INCHES = 4.4
+SMALLEST_POINTS = 10
+DPI = 230
+CSS_WIDTH = round(WIDTH_INCHES * DPI / 2)  # two pixels per CSS pixel keep it sharp
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = {
@@ -44,10 +53,15 @@ def set_up() -> None:
             "axes.grid": True,
             "axes.axisbelow": True,
             "axes.titlesize": 11,
+            "figure.constrained_layout.hspace": 0.06,
             "grid.color": "#e8e8e8",
             "font.size": 10,
             "legend.frameon": False,
-            "legend.fontsize": 9,
+            "legend.fontsize": 10,
+            "legend.labelspacing": 0.3,
+            "legend.columnspacing": 1.0,
+            "legend.handlelength": 1.6,
+            "legend.handletextpad": 0.5,
             "lines.linewidth": 1.8,
             "lines.markersize": 5,
             "image.cmap": "cividis",
@@ -56,22 +70,35 @@ def set_up() -> None:
 
 
 def figure(
-    columns: int = 1, rows: int = 1, height: float = 3.4, **options: Any
+    columns: int = 1, rows: int = 1, height: float = 3.2, **options: Any
 ) -> tuple[Figure, Any]:
-    """A page-wide figure and its axes. End the cell with the figure to show it."""
-    fig = _ShownFigure(figsize=(7.4, height), dpi=110, layout="constrained", facecolor="white")
+    """A figure and its axes. End the cell with the figure to show it.
+
+    It is narrow enough to read on a phone, so put panels in rows and not in columns.
+    """
+    size = (WIDTH_INCHES, height)
+    fig = _ShownFigure(figsize=size, dpi=DPI, layout="constrained", facecolor="white")
     return fig, fig.subplots(rows, columns, **options)
+
+
+def restyled(fig: Figure, height: float) -> Picture:
+    """A figure that pyplot made, at the book's width and resolution."""
+    pyplot.close(fig)  # or the notebook would show it twice
+    fig.set(size_inches=(WIDTH_INCHES, height), dpi=DPI)
+    return Picture(to_png(fig), width=CSS_WIDTH)
 
 
 class _ShownFigure(Figure):
     """Displays itself without pyplot, whose global state sliders would have to share."""
 
-    def _repr_png_(self) -> bytes:
-        return to_png(self)
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return to_png(self), {"width": CSS_WIDTH}
 
 
 def to_png(fig: Figure) -> bytes:
     """The figure as a palette PNG, a third of the size, since sliders store many frames."""
+    for text in fig.findobj(Text):
+        text.set_fontsize(max(float(text.get_fontsize()), SMALLEST_POINTS))
     canvas = FigureCanvasAgg(fig)
     canvas.draw()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")

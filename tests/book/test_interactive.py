@@ -1,13 +1,8 @@
 """The figures that compute in the page, in a real browser, against the library's numbers."""
 
 import functools
-import json
 import math
-import os
 import re
-import subprocess
-import sys
-import time
 from types import SimpleNamespace
 
 import nbformat
@@ -297,42 +292,14 @@ def test_the_figures_fit_a_phone_and_a_first_screen(show, search, calculator):
     assert page.locator(".promptlib-explorer").bounding_box()["height"] < 440
 
 
-@pytest.fixture
-def notebook_address(browser, tmp_path, search, calculator):
-    """An untrusted notebook with both figures as stored outputs."""
-    cells = []
+def test_jupyterlab_shows_pictures_and_then_controls(lab, search, calculator):
+    cells, page = [], lab.page
     for i, figure in enumerate([search.figure, calculator]):
-        (tmp_path / f"{i}.html").write_text(figure._repr_html_(), "utf-8")
+        (lab.folder / f"{i}.html").write_text(figure._repr_html_(), "utf-8")
         output = nbformat.v4.new_output("display_data", {"text/html": figure._repr_html_()})
         source = f"from IPython.display import HTML\nHTML(filename='{i}.html')"
         cells.append(nbformat.v4.new_code_cell(source, outputs=[output]))
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "both.ipynb")
-    folders = {f"JUPYTER_{k}_DIR": str(tmp_path / k) for k in ("CONFIG", "RUNTIME", "DATA")}
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"]
-    options += ["--LabApp.extension_manager=readonly"]  # the default one asks PyPI
-    options += ["--LabApp.news_url=None"]
-    command = [sys.executable, "-m", "jupyterlab", *options]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | folders) as server:
-        try:
-            # The server writes this page last, after the file that holds its address.
-            while server.poll() is None and not list(tmp_path.glob("RUNTIME/*-open.html")):
-                time.sleep(0.2)
-            time.sleep(1)
-            details = json.loads(next(tmp_path.glob("RUNTIME/jpserver-*.json")).read_text())
-            yield f"{details['url']}lab/tree/both.ipynb?token={details['token']}"
-        finally:
-            server.terminate()
-
-
-def test_jupyterlab_shows_pictures_and_then_controls(browser, notebook_address):
-    page = browser.new_page(viewport={"width": 1280, "height": 1500})
-    page.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
-    page.goto(notebook_address)
-    page.wait_for_function(
-        "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'",
-        timeout=120_000,
-    )
+    lab.open_cells(cells)
     outputs = page.locator(".jp-OutputArea-output")
     expect(outputs).to_have_text(["Run this cell in a notebook to get the controls."] * 2)
     loaded = "all => all.map(img => img.naturalWidth > 0 && img.alt.includes('error'))"

@@ -1,52 +1,82 @@
-"""A slider in a real JupyterLab, where a widget can fail in ways that Python never hears of."""
+"""The chapters in a real JupyterLab, which can fail in ways that Python never hears of."""
 
 import json
-import os
-import subprocess
-import sys
-import time
+import shutil
+from pathlib import Path
 
 import nbformat
-import pytest
 from playwright.sync_api import expect
 
-CELL = """
-from promptbook import Slider, figure
-Slider(lambda height: figure(height=height)[0], [1, 2], label="height", alt="Empty axes")
-"""
+BOOK = Path(__file__).parents[2] / "book"
+LONG = 600_000  # milliseconds, for a whole chapter
 
 
-@pytest.fixture
-def notebook_address(browser, tmp_path):
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(CELL)], metadata=kernel)
-    nbformat.write(notebook, tmp_path / "slider.ipynb")
-    folders = {f"JUPYTER_{kind}_DIR": str(tmp_path / kind) for kind in ("CONFIG", "RUNTIME")}
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"]
-    options += ["--LabApp.extension_manager=readonly"]  # the default one asks PyPI
-    command = [sys.executable, "-m", "jupyterlab", *options]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | folders) as server:
-        try:
-            # The server writes this page last, after the file that holds its address.
-            while server.poll() is None and not list(tmp_path.glob("RUNTIME/*-open.html")):
-                time.sleep(0.2)
-            time.sleep(1)
-            details = json.loads(next(tmp_path.glob("RUNTIME/jpserver-*.json")).read_text())
-            yield f"{details['url']}lab/tree/slider.ipynb?token={details['token']}"
-        finally:
-            server.terminate()
+def test_the_landing_notebook_shows_pictures_before_it_is_run(lab):
+    shutil.copy(BOOK / "intro.ipynb", lab.folder)
+    lab.open("intro.ipynb")
+    expect(lab.page.get_by_text("Run the notebook to use this slider")).to_be_visible()
+    assert lab.pictures() == 2  # the explorer's and the slider's
 
 
-def test_a_slider_is_live_in_jupyterlab(browser, notebook_address):
-    page = browser.new_page()
-    page.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
-    page.goto(notebook_address)
-    page.wait_for_function(
-        "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'",
-        timeout=120_000,
+def test_a_chapter_keeps_its_solutions_folded_and_its_figures_after_reopening(lab):
+    chapter = nbformat.read(BOOK / "04-finite-class.ipynb", as_version=4)
+    (exercise,) = (cell for cell in chapter.cells if cell.source.startswith("def longest"))
+    exercise.source = exercise.source.replace("return ...", "return 7")
+    chapter.cells.append(nbformat.v4.new_code_cell("print('Mine gives', longest(0.1, 10, 2000))"))
+    nbformat.write(chapter, lab.folder / "chapter.ipynb")
+    lab.open("chapter.ipynb")
+    notebook = lab.page.locator(".jp-Notebook")
+    expect(lab.page.locator(".jp-OutputArea img:visible")).to_have_count(2)
+
+    lab.do("notebook:run-all-cells")
+    expect(notebook).to_contain_text("Mine gives 7", timeout=LONG)
+    expect(lab.cell("def longest")).to_contain_text("Not yet.")
+    shown = notebook.inner_text()
+    assert not any(text in shown for text in ("Correct.", "budget =", "import open_clip"))
+    notebook.locator("details", has_text="budget =").locator("summary").click()
+    assert "budget =" in notebook.inner_text()
+
+    lab.do("docmanager:save")
+    lab.shut_down_kernel()
+    lab.open("chapter.ipynb")
+    picture, slider = (
+        notebook.locator(".promptlib-slider img:visible"),
+        notebook.get_by_role("slider"),
     )
-    page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-    picture = page.locator(".widget-vbox img")
-    expect(picture).to_have_attribute("alt", "Empty axes (height: 1)", timeout=60_000)
-    page.locator(".noUi-handle").press("ArrowRight")
-    expect(picture).to_have_attribute("alt", "Empty axes (height: 2)", timeout=60_000)
+    before = picture.get_attribute("alt")
+    slider.press("ArrowLeft")
+    assert picture.get_attribute("alt") != before and lab.pictures() == 2
+    assert not any(text in notebook.inner_text() for text in ("not found", "Run the notebook to"))
+
+
+def test_the_last_chapter_verifies_after_a_restart_and_overwrites_nothing(lab):
+    shutil.copy(BOOK / "13-your-own-images.ipynb", lab.folder / "own.ipynb")
+    lab.open("own.ipynb")
+    lab.do("notebook:run-all-cells")
+    lab.do("notebook:clear-all-cell-outputs")
+    lab.restart_kernel()
+    verify = lab.cell("saved.load(results)")
+    verify.locator(".cm-content").click()
+    lab.do("notebook:run-cell")
+    expect(verify.locator(".jp-OutputArea")).to_contain_text("Verified", timeout=LONG)
+
+    path = lab.folder / "my-results" / "certificate.json"
+    edited = json.dumps(json.loads(path.read_text("utf-8")) | {"bound": 0.001})
+    path.write_text(edited)
+    lab.do("notebook:run-all-cells")
+    expect(verify.locator(".jp-OutputArea")).to_contain_text("VerificationError", timeout=LONG)
+    expect(lab.cell("saved.save(")).to_contain_text("NOT SAVED")
+    assert path.read_text() == edited
+
+
+def test_a_sliders_widget_is_live(lab):
+    source = (
+        "from promptbook import Slider, figure\n"
+        'Slider(lambda h: figure(height=h)[0], [1, 2], label="height", alt="Empty axes").widget()'
+    )
+    lab.open_cells([nbformat.v4.new_code_cell(source)])
+    lab.do("notebook:run-all-cells")
+    picture = lab.page.locator(".widget-vbox img")
+    expect(picture).to_have_attribute("alt", "Empty axes (height: 1)", timeout=LONG)
+    lab.page.locator(".noUi-handle").press("ArrowRight")
+    expect(picture).to_have_attribute("alt", "Empty axes (height: 2)", timeout=LONG)

@@ -1,12 +1,16 @@
 """What every chapter promises, read from the stored notebooks. nbval checks their outputs."""
 
 import ast
+import importlib
 import re
 from pathlib import Path
 
 import nbformat
 import papermill
 import pytest
+from IPython.core.inputtransformer2 import TransformerManager
+from promptbook.checker import Exercise
+from promptbook.solutions import CHECK, with_solutions
 
 import promptlib as pl
 
@@ -16,6 +20,9 @@ CHAPTERS = sorted(BOOK.glob("[0-9]*.ipynb"))
 
 def cells(path):
     return nbformat.read(path, as_version=4).cells
+
+
+INSTALL = next(cell.source for cell in cells(CHAPTERS[0]) if cell.cell_type == "code")
 
 
 def texts(cell):
@@ -29,8 +36,9 @@ def texts(cell):
 @pytest.mark.parametrize("path", [BOOK / "intro.ipynb", *CHAPTERS], ids=lambda path: path.stem)
 def test_notebook_has_parameters_a_slider_and_clean_captioned_outputs(path):
     notebook = cells(path)
-    first = next(cell for cell in notebook if cell.cell_type == "code")
-    assert "parameters" in first.metadata.tags and "model_name" in first.source
+    install, settings, *_ = (cell for cell in notebook if cell.cell_type == "code")
+    assert install.metadata.tags == ["install"] and install.source == INSTALL
+    assert "parameters" in settings.metadata.tags and "model_name" in settings.source
     assert any(text.startswith("<Slider") for cell in notebook for text in texts(cell))
     for cell, following in zip(notebook, notebook[1:], strict=False):
         for output in cell.get("outputs", []):
@@ -51,15 +59,32 @@ def test_every_exercise_has_a_hint_and_a_solution_that_passes(path):
     assert len(exercises) >= 4 and "## What to remember" in prose
     assert all("<summary>Hint" in text and "<summary>Solution" in text for text in exercises)
 
-    solved, blank = set(), set()
+    chapter = nbformat.read(path, as_version=4)
+    added = with_solutions(chapter).cells[len(notebook) :]
+    solutions = "\n".join(cell.source for cell in added)
+    assert prose.split("## Exercises")[1].count("```python") == len(added)
+    exercises = importlib.import_module(
+        re.search(r"from (\S+) import .*exercises", "\n".join(c.source for c in notebook))[1]
+        + ".exercises"
+    )
+    checked = set()
     for cell in notebook:
-        if names := re.findall(r"exercises\.(\w+)\.check\(", cell.source):
-            is_solution = "hide-cell" in cell.metadata.get("tags", [])
-            verdict = "Correct." if is_solution else "Not attempted"
-            asserted = len(re.findall(r"^assert .*\.correct$", cell.source, flags=re.MULTILINE))
-            assert "".join(texts(cell)).count(verdict) + asserted == len(names)
-            (solved if is_solution else blank).update(names)
-    assert solved == blank != set()
+        for check in CHECK.finditer(cell.source):
+            exercise = getattr(exercises, check[1])
+            assert cell.metadata.tags == ["exercise"] and "Not attempted" in "".join(texts(cell))
+            assert f"assert {check[0]}.correct" in solutions
+            assert exercise.cases or exercise.form in cell.source
+            checked.add(check[1])
+    assert checked == {k for k, v in vars(exercises).items() if isinstance(v, Exercise)}
+
+
+@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
+def test_the_set_up_is_folded_and_no_solution_is_a_cell(path):
+    code = [cell for cell in cells(path) if cell.cell_type == "code"]
+    # The last chapter asks the reader to fill in its settings.
+    for cell in code[0:3:2] if path == CHAPTERS[-1] else code[:3]:
+        assert cell.metadata.jupyter.source_hidden and cell.source.startswith("# ")
+    assert not any("hide-cell" in cell.metadata.get("tags", []) for cell in code)
 
 
 def private_names(source):
@@ -82,8 +107,9 @@ def private_names(source):
 
 @pytest.mark.parametrize("path", [BOOK / "intro.ipynb", *CHAPTERS], ids=lambda path: path.stem)
 def test_notebook_uses_only_the_librarys_public_names(path):
-    source = "\n".join(cell.source for cell in cells(path) if cell.cell_type == "code")
-    assert private_names(source) == set()
+    solved = with_solutions(nbformat.read(path, as_version=4)).cells
+    source = "\n".join(cell.source for cell in solved if cell.cell_type == "code")
+    assert private_names(TransformerManager().transform_cell(source)) == set()
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """The last chapter on a reader's folder."""
 
+import subprocess
 from pathlib import Path
 
 import nbformat
 import papermill
+from promptbook.chapters.own_images import saved
 from toys import write_classes
 
 import promptlib as pl
@@ -32,3 +34,28 @@ def test_a_readers_folder_and_file_give_a_certificate_that_verifies(resnet, tmp_
     )
     assert "&lt;script&gt;" in shown and "<script>" not in shown and "$x_1$" not in shown
     assert "no test split" in shown and "vacuous" in shown
+
+
+def test_saving_replaces_nothing_unasked_and_the_command_works_elsewhere(
+    resnet, tmp_path, empty_cache, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    write_classes(tmp_path / "l'été 2", {"a": 3, "b": 2})
+    Path("names.csv").write_text("a,cat\nb,dog\n")
+    inputs = {"images": "l'été 2", "class_names": "names.csv", "weights": None}
+    sample = pl.embed_folder(inputs["images"], resnet, class_names="names.csv")
+    first, second = (pl.certify_fixed(prompt, resnet, sample) for prompt in ("{}", "a {}"))
+
+    def on_disk():
+        return {path.name: path.read_bytes() for path in Path("my results").iterdir()}
+
+    for _ in range(2):
+        assert "NOT SAVED" not in saved.save("my results", first, overwrite=False, **inputs)
+    before = on_disk()
+    assert "NOT SAVED" in saved.save("my results", second, overwrite=False, **inputs)
+    assert on_disk() == before
+    saved.save("my results", second, overwrite=True, **inputs)
+    assert pl.Certificate.load("my results/certificate.json") == second
+
+    command = saved.command("my results")
+    assert subprocess.check_output(command, shell=True, cwd=tmp_path.parent).startswith(b"Verified")

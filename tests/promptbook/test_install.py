@@ -67,5 +67,5 @@ def test_the_installed_package_finds_its_records_and_never_asks_for_promptlib(
     home = source if origin == "editable" else site
     assert module.is_relative_to(home) and best.is_relative_to(home) and best.exists()
     assert contents(runs, ".json") == contents(ROOT / "book" / "runs", ".json")
-    code = ".py", ".txt"
+    code = ".py", ".txt", ".js", ".css"
     assert contents(module.parent, *code) == contents(ROOT / "book" / "promptbook", *code)

@@ -52,7 +52,6 @@ longest_prompt = Exercise(
     },
     nudge="Set the gap term equal to 1 − 1/K − q, square both sides and solve for T.",
     cases=[(0.25, 100, 50_000), (0.1, 10, 2_000), (0.05, 2, 1_000)],
-    tolerance=0,
 )
 
 _WEIGHTS = 10 * 512

@@ -32,7 +32,7 @@ result_kl = Exercise(
         "Those are bits. Use the natural logarithm.": 10 * (4 + 3 * math.log2(20_000)),
     },
     nudge="Each prompt pays for one length out of 16 and for three words out of 20,000.",
-    tolerance=0.001,
+    figures=4,
 )
 
 greedy_and_best = Exercise(
@@ -42,7 +42,7 @@ greedy_and_best = Exercise(
         "That stops after cat's turn. Dog has a turn too.": (26, 15),
         "Greedy is right. Now look at all four pairs of words for the best.": (24, 24),
     },
-    nudge="Give a pair. On cat's turn, only the column in which dog has no word can be seen.",
+    nudge="On cat's turn, only the column in which dog has no word can be seen.",
 )
 
 

@@ -77,7 +77,6 @@ talk_occam = Exercise(
         "That is the talk's own inequality. Use pl.bounds.occam.": 0.059,
     },
     nudge="Call pl.bounds.occam(errors, kl, m, delta) with the KL from the first part.",
-    tolerance=0.02,
 )
 
 mixture = Exercise(

@@ -21,7 +21,6 @@ candidate_kl = Exercise(
         "The choice of backbone is missing: add ln 2.": 10 * _ONE_CLASS + log(4),
     },
     nudge="Each class pays for a length and two words. Then add ln N for each shared choice.",
-    tolerance=0.002,
 )
 
 rank_and_regret = Exercise(
@@ -56,5 +55,4 @@ break_even = Exercise(
     },
     nudge="Try savings of 0, 1, 2, … until occam(k − saved, kl + extra, m, 0.01) is the lower.",
     cases=[(100, 20.0, 35.0, 400), (250, 20.0, 35.0, 1000), (60, 5.0, 10.0, 2000)],
-    tolerance=0.0,
 )

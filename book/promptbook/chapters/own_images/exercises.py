@@ -33,6 +33,9 @@ valid_reruns = Exercise(
         "In the second, the sample wrote the start, and the prior gives it away.": (
             (True, True, True, False)
         ),
+        "Two of these runs let the counted images shape the prior or the sample.": (
+            (True, True, True, True)
+        ),
         "In the fourth, the sample decides which examples count.": (True, False, True, True),
         "In the third, the start is fixed before the only images that are counted.": (
             (True, False, False, False)
@@ -41,7 +44,7 @@ valid_reruns = Exercise(
             (False, False, True, False)
         ),
     },
-    nudge="Give four booleans. Ask whether the images that are counted shaped the prior or m.",
+    nudge="For each run, ask whether the images that are counted shaped the prior or m.",
 )
 
 

@@ -52,14 +52,19 @@ def draw_patches(count: int, generator: np.random.Generator) -> list[tuple[str, 
 
 
 def write_example(folder: Path, seed: int = 0) -> tuple[Path, Path]:
-    """Write `images/<split>/<class>/*.png` and `prompts.csv` under `folder`. Return both paths."""
+    """Write `images/<split>/<class>/*.png` and `prompts.csv` under `folder`. Return both paths.
+
+    A file that is already there is left as it is.
+    """
     generator = np.random.default_rng(seed)
     for split, count in SIZES.items():
         for number, (name, patch) in enumerate(draw_patches(count, generator)):
             path = folder / "images" / split / name / f"{number}.png"
             path.parent.mkdir(parents=True, exist_ok=True)
-            patch.save(path, compress_level=1)
-    write_prompts(folder / "prompts.csv", {name: text for name, (_, text) in CLASSES.items()})
+            if not path.exists():
+                patch.save(path, compress_level=1)
+    if not (folder / "prompts.csv").exists():
+        write_prompts(folder / "prompts.csv", {name: text for name, (_, text) in CLASSES.items()})
     return folder / "images", folder / "prompts.csv"
 
 

@@ -78,7 +78,6 @@ holdout_break_even = Exercise(
         "The holdout bound counts a fifth of the sample, and not four fifths.": math.log(100) / 4,
     },
     nudge="Set (KL + ln(1/δ)) / m equal to ln(1/δ) / (m/5).",
-    tolerance=0.03,
 )
 
 
@@ -97,5 +96,4 @@ errors_to_match = Exercise(
         "That is the rate. Give the count.": _most_errors("occam", 300) / 50_000,
     },
     nudge="Find the largest k for which pl.bounds.occam(k, 300, 50_000, 0.01) is at most 0.059.",
-    tolerance=0.002,
 )

@@ -14,7 +14,6 @@ break_even = Exercise(
         "That is the rate itself. How many errors make up 10 nats?": _NATS_PER_ERROR,
     },
     nudge="Find r from q and p with the natural logarithm, then compare it with the price.",
-    tolerance=0.01,
 )
 
 

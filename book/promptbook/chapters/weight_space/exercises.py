@@ -47,7 +47,7 @@ two_class_error = Exercise(
 )
 
 draws_needed = Exercise(
-    solution=math.log(1000) / pl.bounds.binary_kl(0.2, 0.205),
+    solution=math.ceil(math.log(1000) / pl.bounds.binary_kl(0.2, 0.205)),
     mistakes={
         "That is the square-root form of Hoeffding's inequality. The kl form needs fewer.": (
             math.log(1000) / (2 * 0.005**2)

@@ -21,7 +21,7 @@ grid_nats = Exercise(
 )
 
 sample_size = Exercise(
-    solution=math.log(80 / 0.01) / (2 * 0.02**2),
+    solution=math.ceil(math.log(80 / 0.01) / (2 * 0.02**2)),
     mistakes={
         "That is for one template fixed in advance. Add ln 80.": math.log(100) / (2 * 0.02**2),
         "You left out ln(1/δ).": math.log(80) / (2 * 0.02**2),
@@ -65,5 +65,4 @@ growing_list = Exercise(
         "That is in bits. Use the natural logarithm.": math.log2(80 * 81),
     },
     nudge="The price is −ln P(t) with P(t) = 1 / (t (t + 1)) and t = 80.",
-    tolerance=0.002,
 )

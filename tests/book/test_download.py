@@ -1,0 +1,100 @@
+"""From a page to running code, on a site of one chapter that is built with each kind of address."""
+
+import os
+import shutil
+import subprocess
+import sysconfig
+import venv
+from pathlib import Path
+
+import nbformat
+import yaml
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).parents[2]
+CHAPTER, HELP = "book/02-pac-bayes", "book/appendix/running"
+GIT = ["git", "-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def open_site(browser, folder, address):
+    """Build the chapter and the page on running it, and open the chapter."""
+    shutil.copytree(ROOT / "book/_static", folder / "book/_static")
+    (folder / HELP).parent.mkdir()
+    for name in f"{CHAPTER}.ipynb", f"{HELP}.md":
+        shutil.copy(ROOT / name, folder / name)
+    config = yaml.safe_load((ROOT / "_config.yml").read_text("utf-8"))
+    config["execute"]["execute_notebooks"] = "off"
+    (folder / "_config.yml").write_text(yaml.dump(config))
+    contents = {"format": "jb-book", "root": CHAPTER, "chapters": [{"file": HELP}]}
+    (folder / "_toc.yml").write_text(yaml.dump(contents))
+    jupyter_book = shutil.which("jupyter-book", path=sysconfig.get_path("scripts"))
+    run(jupyter_book, "build", folder, env=os.environ | {"BOOK_REPOSITORY": address})
+    page = browser.new_page()
+    page.route("http*://**", lambda route: route.abort())
+    page.goto((folder / f"_build/html/{CHAPTER}.html").as_uri())
+    return page
+
+
+def links(page, where):
+    return set(page.locator(f"{where} a").evaluate_all("all => all.map(a => a.href)"))
+
+
+def test_an_address_on_github_gives_a_link_and_both_buttons(browser, tmp_path):
+    page = open_site(browser, tmp_path, "git@github.com:owner/name.git")
+    file = f"{CHAPTER}.ipynb"
+    expected = {
+        "https://github.com/owner/name",
+        f"https://colab.research.google.com/github/owner/name/blob/book-notebooks/{file}",
+        f"https://mybinder.org/v2/gh/owner/name/book-notebooks?urlpath=lab/tree/{file}",
+    }
+    assert expected <= links(page, ".bd-header-article") and expected <= links(page, "article")
+    page.locator("article").get_by_role("link", name="Running the code").click()
+    expect(page.locator("article")).to_contain_text("The code is at https://github.com/owner/name.")
+
+
+def test_without_an_address_the_pages_say_what_to_do(browser, tmp_path):
+    page = open_site(browser, tmp_path, "")
+    assert not any("github" in link or "binder" in link for link in links(page, "main"))
+    page.locator("article").get_by_role("link", name="Running the code").click()
+    expect(page.locator("article")).to_contain_text("built without the address of its repository")
+
+
+def test_a_downloaded_notebook_installs_the_book_and_runs_in_an_empty_folder(browser, tmp_path):
+    source, empty, fresh = tmp_path / "the source", tmp_path / "empty", tmp_path / "env"
+    litter = shutil.ignore_patterns("__pycache__", "*.ipynb", "*.egg-info", "build", "my-results")
+    for name in "promptlib", "book":
+        shutil.copytree(ROOT / name, source / name, ignore=litter)
+    for name in "pyproject.toml", "README.md", "LICENSE":
+        shutil.copy(ROOT / name, source)
+    for command in ["init"], ["add", "."], ["commit", "--message", "Copy the packages"]:
+        run(*GIT, "-c", "core.compression=0", *command, cwd=source)
+
+    page = open_site(browser, tmp_path / "site", source.as_uri())
+    link = page.locator("article").get_by_role("link", name="download the notebook").first
+    with page.expect_download() as download:
+        link.click()
+    download.value.save_as(empty / "chapter.ipynb")
+
+    # The new environment lacks both packages. It borrows the others, to save installing torch.
+    venv.create(fresh)
+    places = {"base": fresh, "platbase": fresh}
+    packages = Path(sysconfig.get_path("purelib", "venv", places))
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    scripts = sysconfig.get_path("scripts", "venv", places)
+    python = shutil.which("python", path=scripts)
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    env |= {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_CACHE_DIR": "1"}
+    where = "import importlib.util as u; print(u.find_spec('promptlib'), u.find_spec('promptbook'))"
+    assert run(python, "-c", where, cwd=empty, env=env).split() == ["None", "None"]
+
+    run(python, "-m", "ipykernel", "install", "--sys-prefix", "--name", "fresh", env=env)
+    run(python, "-m", "papermill", "-k", "fresh", "chapter.ipynb", "ran.ipynb", cwd=empty, env=env)
+    assert (packages / "promptlib").is_dir() and (packages / "promptbook").is_dir()
+    ran = nbformat.read(empty / "ran.ipynb", as_version=4)
+    assert "Not attempted" in str([cell for cell in ran.cells if cell.get("outputs")][-1].outputs)
