@@ -36,7 +36,8 @@ jobs:
       - name: Replace the branch book-notebooks
         run: |
           copies="$RUNNER_TEMP/notebooks"
-          git worktree add --orphan -b book-notebooks "$copies"
+          git worktree add --detach "$copies"
+          git -C "$copies" switch --orphan book-notebooks
           mkdir "$copies/book"
           cp _build/html/_sources/book/*.ipynb "$copies/book"
           cd "$copies"

@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from huggingface_hub.utils.tqdm import disable_progress_bars
+from IPython import get_ipython
 from IPython.display import Image as Picture
 from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -45,6 +46,10 @@ def set_up() -> None:
     disable_progress_bars()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+    if shell := get_ipython():  # once pyplot has drawn, it would display our figures its own way
+        shell.display_formatter.formatters["image/png"].for_type(
+            _ShownFigure, _ShownFigure._repr_png_
+        )
     mpl.rcParams.update(
         {
             "axes.prop_cycle": cycler(color=list(COLOURS.values())),

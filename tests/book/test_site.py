@@ -64,6 +64,19 @@ def test_page_works(page, name):
             if address.fragment:
                 assert f'id="{unquote(address.fragment)}"' in target.read_text("utf-8"), link
 
+    # Citations and glossary links name an entry or a section.
+    links = page.locator("article :is(p, td) a.internal").evaluate_all(
+        "all => all.map(a => a.href)"
+    )
+    if not name.endswith("glossary"):
+        links = [link for link in links if "references.html" in link or "glossary.html" in link]
+    assert [link for link in links if not urlsplit(link).fragment] == []
+
+    # Figures are sharp, and formulas are not tab stops.
+    figures = page.locator(".cell_output img:visible")
+    assert all(figures.evaluate_all("all => all.map(i => i.naturalWidth >= 2 * i.width)"))
+    assert page.locator("span.math[tabindex], span.math [tabindex]").count() == 0
+
     sliders = article.locator(".promptlib-slider").all()
     assert sliders or "appendix" in name
     for slider in sliders:
@@ -116,14 +129,6 @@ def test_nothing_is_cut_off_or_too_small_on_a_phone(page, name):
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_figures_are_sharp_and_formulas_are_not_tab_stops(page, name):
-    visit(page, name)
-    figures = page.locator(".cell_output img:visible")
-    assert all(figures.evaluate_all("all => all.map(i => i.naturalWidth >= 2 * i.width)"))
-    assert page.locator("span.math[tabindex], span.math [tabindex]").count() == 0
-
-
 def test_the_landing_pages_explorer_is_on_the_first_screen(page):
     visit(page, CONTENTS["root"])
     expect(page.locator("article select").first).to_be_in_viewport()
@@ -143,23 +148,12 @@ def test_the_headers_buttons_show_the_keyboards_focus(page, width):
         expect(button).to_have_css("outline-width", "3px")
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_citations_and_glossary_links_name_an_entry_or_a_section(page, name):
-    visit(page, name)
-    links = page.locator("article :is(p, td) a.internal").evaluate_all(
-        "all => all.map(a => a.href)"
-    )
-    if not name.endswith("glossary"):
-        links = [link for link in links if "references.html" in link or "glossary.html" in link]
-    assert [link for link in links if not urlsplit(link).fragment] == []
-
-
 @pytest.mark.parametrize(
     ("name", "link", "heading"),
     [
-        ("book/02-pac-bayes", "p a:text-is('Langford 2005')", "Langford 2005"),
+        ("book/02-pac-bayes", "p a:has-text('Langford 2005')", "Langford 2005"),
         ("book/appendix/glossary", "#gibbs-posterior p a", "The best posterior"),
-        ("book/intro", "p a:text-is('PAC-Bayes bound')", "PAC-Bayes bound"),
+        ("book/intro", "p a:has-text('PAC-Bayes bound')", "PAC-Bayes bound"),
     ],
 )
 def test_a_link_lands_on_its_heading(page, name, link, heading):
