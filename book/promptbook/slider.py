@@ -71,7 +71,9 @@ class Slider:
     def _repr_html_(self) -> str:
         images = "".join(self._image(i, i == self.first) for i in range(len(self.values)))
         return (
-            f'<div class="promptlib-slider tex2jax_ignore mathjax_ignore">{WHILE_UNTRUSTED}'
+            '<div class="promptlib-slider tex2jax_ignore mathjax_ignore" '
+            # Without this, JupyterLab takes the arrow keys as commands.
+            f'data-lm-suppress-shortcuts="true">{WHILE_UNTRUSTED}'
             '<label style="display:flex;flex-wrap:wrap;gap:0 1em;align-items:center;margin:6px 0">'
             f"<span>{escape(self.label)}</span>"
             f'<input type="range" min="0" max="{len(self.values) - 1}" value="{self.first}" '

@@ -5,9 +5,13 @@ import shutil
 import subprocess
 import sysconfig
 import venv
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import nbformat
+import pytest
 import yaml
 from playwright.sync_api import expect
 
@@ -22,8 +26,26 @@ def run(*command, **options):
     return done.stdout
 
 
-def open_site(browser, folder, address):
-    """Build the chapter and the page on running it, and open the chapter."""
+@pytest.fixture
+def open_site(browser, tmp_path):
+    """Opens the chapter, over HTTP because browsers download nothing from file://."""
+    folder, page = tmp_path / "site", browser.new_page()
+    page.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
+    files = partial(SimpleHTTPRequestHandler, directory=folder / "_build/html")
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+        Thread(target=server.serve_forever).start()
+
+        def open_site(address):
+            build(folder, address)
+            page.goto(f"http://127.0.0.1:{server.server_port}/{CHAPTER}.html")
+            return page
+
+        yield open_site
+        server.shutdown()
+
+
+def build(folder, address):
+    """The chapter, and the page on running it."""
     shutil.copytree(ROOT / "book/_static", folder / "book/_static")
     (folder / HELP).parent.mkdir()
     for name in f"{CHAPTER}.ipynb", f"{HELP}.md":
@@ -35,18 +57,14 @@ def open_site(browser, folder, address):
     (folder / "_toc.yml").write_text(yaml.dump(contents))
     jupyter_book = shutil.which("jupyter-book", path=sysconfig.get_path("scripts"))
     run(jupyter_book, "build", folder, env=os.environ | {"BOOK_REPOSITORY": address})
-    page = browser.new_page()
-    page.route("http*://**", lambda route: route.abort())
-    page.goto((folder / f"_build/html/{CHAPTER}.html").as_uri())
-    return page
 
 
 def links(page, where):
     return set(page.locator(f"{where} a").evaluate_all("all => all.map(a => a.href)"))
 
 
-def test_an_address_on_github_gives_a_link_and_both_buttons(browser, tmp_path):
-    page = open_site(browser, tmp_path, "git@github.com:owner/name.git")
+def test_an_address_on_github_gives_a_link_and_both_buttons(open_site):
+    page = open_site("git@github.com:owner/name.git")
     file = f"{CHAPTER}.ipynb"
     expected = {
         "https://github.com/owner/name",
@@ -55,17 +73,18 @@ def test_an_address_on_github_gives_a_link_and_both_buttons(browser, tmp_path):
     }
     assert expected <= links(page, ".bd-header-article") and expected <= links(page, "article")
     page.locator("article").get_by_role("link", name="Running the code").click()
-    expect(page.locator("article")).to_contain_text("The code is at https://github.com/owner/name.")
+    link = page.locator("article p", has_text="The code is at").get_by_role("link")
+    expect(link).to_have_attribute("href", "https://github.com/owner/name")
 
 
-def test_without_an_address_the_pages_say_what_to_do(browser, tmp_path):
-    page = open_site(browser, tmp_path, "")
+def test_without_an_address_the_pages_say_what_to_do(open_site):
+    page = open_site("")
     assert not any("github" in link or "binder" in link for link in links(page, "main"))
     page.locator("article").get_by_role("link", name="Running the code").click()
     expect(page.locator("article")).to_contain_text("built without the address of its repository")
 
 
-def test_a_downloaded_notebook_installs_the_book_and_runs_in_an_empty_folder(browser, tmp_path):
+def test_a_downloaded_notebook_installs_the_book_and_runs_in_an_empty_folder(open_site, tmp_path):
     source, empty, fresh = tmp_path / "the source", tmp_path / "empty", tmp_path / "env"
     litter = shutil.ignore_patterns("__pycache__", "*.ipynb", "*.egg-info", "build", "my-results")
     for name in "promptlib", "book":
@@ -75,7 +94,7 @@ def test_a_downloaded_notebook_installs_the_book_and_runs_in_an_empty_folder(bro
     for command in ["init"], ["add", "."], ["commit", "--message", "Copy the packages"]:
         run(*GIT, "-c", "core.compression=0", *command, cwd=source)
 
-    page = open_site(browser, tmp_path / "site", source.as_uri())
+    page = open_site(source.as_uri())
     link = page.locator("article").get_by_role("link", name="download the notebook").first
     with page.expect_download() as download:
         link.click()
