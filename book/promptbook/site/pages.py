@@ -69,7 +69,8 @@ def _exercise_cells(
     if checked:
         cell.metadata.tags.append("remove-output")  # it says to edit the cell
     note = f"*This exercise needs Python, so {download} and [run it]({HELP}).*"
-    return [cell, new_markdown_cell(note)]
+    is_empty = all(line.startswith("#") for line in cell.source.splitlines())
+    return [new_markdown_cell(note)] if is_empty else [cell, new_markdown_cell(note)]
 
 
 def _answer_form(exercise: Exercise, part: str) -> str:
