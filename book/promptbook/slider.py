@@ -71,12 +71,11 @@ class Slider:
     def _repr_html_(self) -> str:
         images = "".join(self._image(i, i == self.first) for i in range(len(self.values)))
         return (
-            '<div class="promptlib-slider tex2jax_ignore mathjax_ignore" '
-            # Without this, JupyterLab takes the arrow keys as commands.
-            f'data-lm-suppress-shortcuts="true">{WHILE_UNTRUSTED}'
+            f'<div class="promptlib-slider tex2jax_ignore mathjax_ignore">{WHILE_UNTRUSTED}'
             '<label style="display:flex;flex-wrap:wrap;gap:0 1em;align-items:center;margin:6px 0">'
             f"<span>{escape(self.label)}</span>"
             f'<input type="range" min="0" max="{len(self.values) - 1}" value="{self.first}" '
+            'data-lm-suppress-shortcuts="true" '  # or JupyterLab takes the arrow keys as commands
             f'autocomplete="off" aria-valuetext="{escape(self.names[self.first])}" '
             f'style="width:16em;max-width:60%" oninput="{escape(SHOW_FRAME)}">'
             f'<output style="font-weight:600">{escape(self.names[self.first])}</output>'
