@@ -41,6 +41,9 @@ function cueScrolling(box) {
   new ResizeObserver(update).observe(box);
 }
 
+// The search fetches an excerpt of each result, which a page on disk may not do.
+if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = false;
+
 window.addEventListener("load", async () => {
   document.querySelectorAll(".promptlib-answer").forEach(connectAnswer);
   await window.MathJax?.startup?.promise;
