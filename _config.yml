@@ -7,6 +7,7 @@ exclude_patterns: [".*", _build, build, book/build, book/promptbook, promptlib, 
 execute:
   execute_notebooks: force  # "cache" would keep stale outputs after an edit to the library
   timeout: -1               # a first run downloads models, and another model must embed the images
+  run_in_temp: true         # as for a reader who downloads a notebook, and clear of earlier results
   stderr_output: warn
 
 parse:
