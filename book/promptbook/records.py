@@ -5,6 +5,7 @@ import json
 import os
 import re
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +60,20 @@ def recorded_refinement(
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Interrupted")
         found = pl.refine_prompts(start, model, train, prior, progress=False, **settings)
-    source = {"model": model.revision, "m": len(train), "fingerprint": train.fingerprint()}
-    record = {"prompts": found, "settings": source | described}
-    write_record(places[-1], "refinement", 1, record | {"provenance": provenance(model.device)})
+    record = {"prompts": found} | _origin(model, train, described)
+    write_record(places[-1], "refinement", 1, record)
+    return found
+
+
+def recorded_fit(
+    name: str, model: pl.Model, train: pl.Features, fit: Callable[..., Any], **settings: Any
+) -> Any:
+    """`fit(train, **settings)`, recorded as `recorded_search` records. JSON must hold its value."""
+    places = _places(name, model, train, settings)
+    for path in filter(Path.exists, places):
+        return read_record(path, "fit", 1)["fit"]
+    found = fit(train, **settings)
+    write_record(places[-1], "fit", 1, _origin(model, train, settings) | {"fit": found})
     return found
 
 
@@ -94,6 +106,11 @@ def _places(name: str, model: pl.Model, train: pl.Features, settings: dict[str, 
     folders = [chosen] if chosen else [BOOK_RUNS, cache_folder() / "runs"]
     by_model = re.sub(r"[^\w+-]", "_", model.name)  # a name may hold "/" or ":"
     return [folder / by_model / f"{name}-{digest.hexdigest()[:8]}.json" for folder in folders]
+
+
+def _origin(model: pl.Model, train: pl.Features, settings: dict[str, Any]) -> dict[str, Any]:
+    source = {"model": model.revision, "m": len(train), "fingerprint": train.fingerprint()}
+    return {"settings": source | settings, "provenance": provenance(model.device)}
 
 
 def _allowed(prompts: dict[str, str], start: dict[str, str]) -> bool:

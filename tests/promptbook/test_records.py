@@ -41,6 +41,18 @@ def test_a_search_is_recorded_once_for_each_sample_and_setting(toy, sample, fold
             records.recorded_search("x", toy, train, length=1, vocabulary=words)
 
 
+def test_a_fit_is_recorded_once_for_each_sample_and_setting(toy, sample, folder):
+    calls = []
+
+    def fit(train, scale):
+        calls.append((len(train), scale))
+        return [scale / len(train)]
+
+    for m, scale in (99, 1), (99, 1), (98, 1), (99, 2), (98, 1):
+        assert records.recorded_fit("f", toy, sample[:m], fit, scale=scale) == [scale / m]
+    assert calls == [(99, 1), (98, 1), (99, 2)]
+
+
 def test_a_new_record_goes_to_its_models_folder_in_the_cache(toy, sample, empty_cache, monkeypatch):
     monkeypatch.delenv("PROMPTLIB_RUNS", raising=False)
     toy.name = "hf-hub:someone/../a+b"

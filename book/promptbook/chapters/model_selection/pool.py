@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import promptlib as pl
+from promptbook.scoring import text_vectors
 from promptlib.classifier import is_mistake, margins
 
 
@@ -41,11 +42,7 @@ class Pool:
 def score_runs(
     runs: Mapping[str, pl.SearchRun], model: pl.Model, sample: pl.Features, test: pl.Features
 ) -> Pool:
-    """One candidate for each length of each run in {template: run}, with its errors recounted.
-
-    Each candidate's prompts are encoded as one batch, which is faster than `certify` and can
-    differ from it only on an example within rounding of a tie.
-    """
+    """One candidate for each length of each run in {template: run}, with its errors recounted."""
     sample.check_model(model)
     test.check_model(model)
     longest = max(run.settings["length"] for run in runs.values())
@@ -53,7 +50,7 @@ def score_runs(
     prompts = [runs[start].prompts_at(n) for start, n in grid]
     errors, test_mistakes = [], []
     for candidate in prompts:
-        weights = model.encode_text([candidate[c] for c in sample.class_names]).cpu().double()
+        weights = text_vectors([candidate[c] for c in sample.class_names], model)
         errors.append(int(is_mistake(margins(weights, sample)).sum()))
         test_mistakes.append(is_mistake(margins(weights, test)).numpy())
     return Pool(

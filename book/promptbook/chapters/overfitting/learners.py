@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import cross_entropy, one_hot
 
 import promptlib as pl
-from promptbook.scoring import wrong_answers
+from promptbook.scoring import text_vectors, wrong_answers
 
 PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 
@@ -19,7 +19,7 @@ def error_curves(run: pl.SearchRun, model: pl.Model, *samples: pl.Features) -> n
     """The error on each sample before the search and after each step: (samples, steps + 1)."""
     stages = [list(run.prompts_after(step).values()) for step in range(len(run.history) + 1)]
     texts = sorted({text for stage in stages for text in stage})
-    weights = model.encode_text(texts).cpu().double()
+    weights = text_vectors(texts, model)
     columns = [[texts.index(text) for text in stage] for stage in stages]
     curves = []
     for sample in samples:

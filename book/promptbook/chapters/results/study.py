@@ -6,10 +6,12 @@ ln N for their N combinations. Only training images and their bounds steer these
 
 import math
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import promptlib as pl
 from promptbook.records import recorded_refinement, recorded_search
+from promptbook.text_cache import with_text_cache
 from promptlib.certificate.claim import implied_bound
 from promptlib.images.benchmarks import BENCHMARKS
 
@@ -132,11 +134,17 @@ def standard_error(error: float, n: int) -> float:
     return math.sqrt(error * (1 - error) / n)
 
 
+@cache
+def load_model(name: str) -> pl.Model:
+    """One copy of the model for all data sets, which encodes each prompt only once."""
+    return with_text_cache(pl.load_model(name))
+
+
 def load_problem(
     dataset: str, model_name: str, n_test: int | None = None
 ) -> tuple[pl.Model, pl.Features, pl.Features]:
     """The model, all the training images, and the first `n_test` test images (by default all)."""
-    model = pl.load_model(model_name)
+    model = load_model(model_name)
     whole = BENCHMARKS[dataset]  # a cache may hold only part of a split, so ask for every row
     train, test = pl.load_features(
         dataset, model, n_train=whole.train_size, n_test=n_test or whole.test_size, progress=False
@@ -154,8 +162,10 @@ def _settings_for(train: pl.Features) -> Settings:
 def _grown(model: pl.Model, train: pl.Features, prior: pl.Prior) -> Result:
     """Only add words, to the prior's start."""
     settings = _settings_for(train)
-    options = {"rounds": settings.rounds, "smoothing": settings.smoothing}
-    return _refined(prior.start, model, train, prior, edits=False, **options)
+    options = {"rounds": settings.rounds, "smoothing": settings.smoothing, "start": prior.start}
+    name = f"results-{train.dataset}"
+    grown = recorded_refinement(name, model, train, prior.start, prior, edits=False, **options)
+    return _certified(grown, model, train, prior)
 
 
 def _revisions(result: Result, model: pl.Model, train: pl.Features) -> dict[str, Result]:
@@ -165,15 +175,17 @@ def _revisions(result: Result, model: pl.Model, train: pl.Features) -> dict[str,
     disagree, and the first disagreements raise the bound the most.
     """
     settings = _settings_for(train)
+    prior, name = result.prior, f"results-{train.dataset}"
+    options = {"smoothing": settings.smoothing / 2, "edits": True, "start": prior.start}
+    revise = partial(recorded_refinement, name, model, train, prior=prior, **options)
 
-    def revise(last: Result, **options: Any) -> Result:
-        options |= {"smoothing": settings.smoothing / 2, "edits": True}
-        return _refined(last.certificate.prompts, model, train, last.prior, **options)
-
-    for rounds, beam in ((settings.edit_rounds, 0), (settings.beam_rounds, 3)):
-        result = revise(result, rounds=rounds, beam=beam, seed=beam)
-    paired = revise(result, rounds=settings.paired_rounds, reference=settings.reference)
-    return {"revised": result, "paired": paired}
+    edited = revise(result.certificate.prompts, rounds=settings.edit_rounds, beam=0, seed=0)
+    revised = revise(edited, rounds=settings.beam_rounds, beam=3, seed=3)
+    paired = revise(revised, rounds=settings.paired_rounds, reference=settings.reference)
+    return {
+        "revised": _certified(revised, model, train, prior),
+        "paired": _certified(paired, model, train, prior, settings.reference),
+    }
 
 
 def _certified(
@@ -181,12 +193,3 @@ def _certified(
 ) -> Result:
     cert = pl.certify(prompts, model, train, prior, DELTA, choices=CHOICES, reference=reference)
     return Result(cert, prior)
-
-
-def _refined(
-    prompts: Any, model: pl.Model, train: pl.Features, prior: pl.Prior, **options: Any
-) -> Result:
-    """A recorded `refine_prompts`, certified with the inequality that it minimised."""
-    name = f"results-{train.dataset}"
-    found = recorded_refinement(name, model, train, prompts, prior, start=prior.start, **options)
-    return _certified(found, model, train, prior, options.get("reference"))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import promptlib as pl
-from promptbook.chapters.tighter_bounds.text_cache import with_text_cache
+from promptbook.text_cache import with_text_cache
 
 SPLITS = {1: 1, 4: 2}
 """{fifths of the sample in the first part: words per class that are searched for there}."""

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch.nn.functional import cross_entropy, pad
 
 import promptlib as pl
 from promptbook.chapters.tighter_bounds.fitted_prior import split
+from promptbook.records import recorded_fit
 from promptlib.classifier import is_mistake
 
 PENALTIES = tuple(10 ** (-halves / 2) for halves in range(6, 17))  # 10⁻³ down to 10⁻⁸
@@ -90,6 +91,17 @@ def tuned_probe(data: pl.Features, penalties: Sequence[float] = PENALTIES) -> Pr
     return fit_probe(data, best.penalty, best)
 
 
+def recorded_probe(model: pl.Model, data: pl.Features) -> Probe:
+    """`tuned_probe(data)`, which takes minutes, from a record. Its weights keep four decimals."""
+
+    def fit(data: pl.Features, penalties: Sequence[float]) -> dict[str, Any]:
+        weights, penalty = tuned_probe(data, penalties)
+        return {"penalty": penalty, "weights": weights.round(decimals=4).tolist()}
+
+    found = recorded_fit("logistic-probe", model, data, fit, penalties=PENALTIES)
+    return Probe(torch.tensor(found["weights"], dtype=torch.float64), found["penalty"])
+
+
 def certify_probe(
     model: pl.Model,
     train: pl.Features,
@@ -102,7 +114,7 @@ def certify_probe(
     """
     train.check_model(model)
     first, rest = split(train)
-    probe = tuned_probe(first)
+    probe = recorded_probe(model, first)
     errors = probe.errors(rest)
     bound = pl.bounds.occam(errors, pl.choice_nats(model, train, choices), len(rest), delta)
     return CertifiedProbe(probe, errors, len(rest), bound)

@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from promptbook.chapters.tighter_bounds import fitted_prior
-from promptbook.chapters.tighter_bounds.text_cache import with_text_cache
+from promptbook.text_cache import with_text_cache
 from scipy.stats import beta, binom
-from toys import WORDS, ToyModel, clusters, count_errors, reference_search
+from toys import WORDS, clusters, count_errors, reference_search
 
 import promptlib as pl
 
@@ -97,18 +97,3 @@ def test_coverage_holds_and_fails_once_the_prior_sees_the_rest(toy):
         prior = fitted_prior.prior_around(peeked, model)
         cheats += pl.certify(peeked, model, rest, prior, delta).bound < 0.5
     assert false <= binom.isf(0.001, trials, delta) < cheats
-
-
-def test_the_text_cache_encodes_a_text_once_and_leaves_the_model_alone():
-    class Counting(ToyModel):
-        calls = 0
-
-        def encode_text(self, texts):
-            self.calls += 1
-            return super().encode_text(texts)
-
-    model = Counting()
-    cached = with_text_cache(model)
-    cached.encode_text(["cat"]).zero_()
-    assert cached.encode_text(["cat"]).equal(model.encode_text(["cat"]))
-    assert model.calls == 2

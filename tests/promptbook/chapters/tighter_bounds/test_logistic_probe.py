@@ -13,6 +13,11 @@ from toys import clusters
 import promptlib as pl
 
 
+@pytest.fixture(autouse=True)
+def no_records(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROMPTLIB_RUNS", str(tmp_path))
+
+
 def with_ones(data):
     return np.column_stack([data.vectors.double().numpy(), np.ones(len(data))])
 
@@ -44,9 +49,10 @@ def test_the_bound_is_clopper_and_pearson_on_examples_that_the_probe_never_saw(t
     chosen = certify_probe(toy, train, 0.01, {"model": 9})
     assert chosen.bound == pytest.approx(beta.isf(0.01 / settings_tried / 9, k + 1, 100 - k))
 
-    labels = train.labels.clone()
-    labels[400:] = 0
-    assert certify_probe(toy, train.with_labels(labels)).probe.weights.equal(found.probe.weights)
+    on_first_part = tuned_probe(train[:400])
+    assert found.probe.penalty == on_first_part.penalty
+    assert (found.probe.weights - on_first_part.weights).abs().max() < 1e-4
+    assert chosen.probe.weights.equal(found.probe.weights)  # the second came from the record
 
 
 def test_a_tie_is_an_error_and_nan_is_refused(sample):
