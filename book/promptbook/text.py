@@ -10,6 +10,7 @@ from IPython.display import HTML, Markdown
 
 from promptlib._display import printable
 
+WRITTEN_FOR = "siglip-b16"
 DOES_NOT_HOLD = "**This text was written for the default settings, and does not hold for yours.**"
 
 
@@ -22,13 +23,13 @@ def say(text: str, claims: Iterable[Any] = ()) -> Markdown:
     return Markdown(textwrap.dedent(text).strip() + ("" if all(claims) else f" {DOES_NOT_HOLD}"))
 
 
-def note_on_model(name: str, written_for: str = "siglip-b16") -> Markdown | None:
+def note_on_model(name: str) -> Markdown | None:
     """A note for the reader who runs a chapter with another model than its text describes."""
-    if name == written_for:
+    if name == WRITTEN_FOR:
         return None
     return say(
         f"> The numbers below are computed with {code(name)}, but the text around them describes "
-        f"{code(written_for)}."
+        f"{code(WRITTEN_FOR)}."
     )
 
 

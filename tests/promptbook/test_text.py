@@ -41,7 +41,7 @@ def test_a_sentence_warns_when_one_of_its_claims_fails():
 
 
 def test_only_another_model_gets_a_note():
-    assert note_on_model("siglip-b16") is note_on_model("vit-b16", written_for="vit-b16") is None
+    assert note_on_model("siglip-b16") is None
     assert "`vit-b16`, but the text around them describes `siglip-b16`" in (
         note_on_model("vit-b16").data
     )

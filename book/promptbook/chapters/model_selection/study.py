@@ -37,6 +37,11 @@ class Evidence(NamedTuple):
     selection: Selection
 
 
+def load_eurosat(model: pl.Model) -> tuple[pl.Features, pl.Features]:
+    """(sample, test set): the first images of each split, which are a random part of it."""
+    return pl.load_features("eurosat", model, n_train=5000, n_test=2000)
+
+
 def candidates(model: pl.Model, sample: pl.Features, test: pl.Features) -> Pool:
     """Every length of one recorded search from each template, over the data set's word list."""
     dataset = str(sample.dataset)

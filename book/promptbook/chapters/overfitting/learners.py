@@ -37,7 +37,8 @@ def scorer_error(scorer: Scorer, features: pl.Features) -> float:
 def fit_network(sample: pl.Features, seed: int, width: int = 256, most_steps: int = 500) -> Scorer:
     """A ReLU network with one hidden layer, trained by Adam until it makes no training error.
 
-    Its inputs are whitened on the sample, a linear change that only makes the training shorter.
+    Its inputs are whitened on the sample, a linear change that makes the training shorter. It also
+    magnifies directions that hold only noise, so this is not a good way to get a low test error.
     """
     centre = sample.vectors.mean(dim=0)
     variances, directions = torch.linalg.eigh(sample.vectors.T.cov())

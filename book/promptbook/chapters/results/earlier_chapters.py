@@ -1,15 +1,17 @@
 """The scorecard's rows on what earlier chapters tested, recomputed from their records."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from statistics import mean
+
+import numpy as np
 
 import promptlib as pl
 from promptbook.chapters.model_selection import study as model_selection
 from promptbook.chapters.overfitting import study as overfitting
+from promptbook.chapters.overfitting.learners import error_curves
 from promptbook.chapters.results.scorecard import Claim, verdict
-from promptbook.chapters.results.study import NAMES, standard_error
+from promptbook.chapters.results.study import NAMES, Result, standard_error
 from promptbook.chapters.structural_risk import study as structural_risk
 from promptbook.chapters.weight_space.experiment import certify_record, load_record
 from promptbook.chapters.written_prompts import imagenet
@@ -20,7 +22,6 @@ from promptbook.chapters.written_prompts.templates import (
     written_templates,
 )
 from promptbook.scoring import wrong_answers
-from promptbook.text import code
 from promptlib.prompts import align_prompts
 
 LITTLE = 0.02  # the talk's "under 2%", which we also take for "rarely overfits"
@@ -71,7 +72,8 @@ def on_tuning(siglip: pl.Model, images: pl.Features) -> Iterator[Claim]:
         biases[f"at m = {m:,}"] = (fresh[tuned.argmin(axis=1)] - tuned.min(axis=1)).mean()
     yield Claim(
         "Written prompts generalise, even when tuned on a test set",
-        f"Fresh minus tuned error of SigLIP's best of {len(weights)} templates: "
+        f"In a repeat on {len(images):,} images, the fresh minus the tuned error of SigLIP's best "
+        f"of {len(weights)} templates averages "
         + "; ".join(f"{bias:.3f} {at}" for at, bias in biases.items()),
         verdict({at: bias < LITTLE for at, bias in biases.items()}),
         "07-written-prompts",
@@ -98,12 +100,10 @@ def on_overfitting(model: pl.Model, train: pl.Features, test: pl.Features) -> It
     """From the overfitting chapter's searches on CIFAR-10, as means over its seeds."""
     words, classes = overfitting.word_slice(model), len(train.class_names)
 
-    def errors(m: int, noise: float = 0.0) -> tuple[float, float]:
+    def errors(m: int, noise: float = 0.0) -> np.ndarray:
+        """The final (training, test) errors."""
         trials = overfitting.trials(model, train, words, m, noise)
-        return (
-            mean(pl.error_rate(run.prompts, model, sample) for sample, run in trials),
-            mean(pl.error_rate(run.prompts, model, test) for _, run in trials),
-        )
+        return np.mean([error_curves(r, model, s, test)[:, -1] for s, r in trials], axis=0)
 
     tiny, few, _, many, full = overfitting.SIZES
     found = {m: errors(m) for m in (tiny, few, many, full)}
@@ -131,29 +131,34 @@ def on_overfitting(model: pl.Model, train: pl.Features, test: pl.Features) -> It
 
 
 def on_model_selection(
-    problems: Iterable[tuple[pl.Model, pl.Features, pl.Features]], language: pl.Prior
+    model: pl.Model, problems: Iterable[tuple[pl.Features, pl.Features]], language: pl.Prior
 ) -> Iterator[Claim]:
-    """From the model selection chapter's pools, one for each (model, sample, test set)."""
-    picks = [
-        (
-            f"{code(model.name)} on {NAMES[str(sample.dataset)]}",
-            model_selection.talks_claim(model, sample, test, language).selection,
-        )
-        for model, sample, test in problems
-    ]
+    """From the model selection chapter's pools, one for each (sample, test set)."""
+    picks = {
+        f"on {NAMES[str(sample.dataset)]} at m = {len(sample):,}": model_selection.talks_claim(
+            model, sample, test, language
+        ).selection
+        for sample, test in problems
+    }
     yield Claim(
         "In model selection, the best bound typically has the best test error",
         "Its test error less the lowest: "
-        + "; ".join(f"{pick.regret:.3f} with {setting}" for setting, pick in picks),
-        f"held in {sum(pick.as_good_as_best for _, pick in picks)} of {len(picks)}",
+        + "; ".join(f"{p.regret:.3f} ± {2 * p.standard_error:.3f} {on}" for on, p in picks.items()),
+        verdict({on: pick.as_good_as_best for on, pick in picks.items()}),
         "10-model-selection",
     )
 
 
 def on_structural_risk(
-    model: pl.Model, sample: pl.Features, language: pl.LanguageModelPrior
+    model: pl.Model,
+    sample: pl.Features,
+    language: pl.LanguageModelPrior,
+    after_template: Mapping[str, Result],
 ) -> Iterator[Claim]:
-    """From the structural risk chapter's searches on CIFAR-10, under its choice of three priors."""
+    """From the structural risk chapter's searches on CIFAR-10, under its choice of three priors.
+
+    `after_template` holds the results chapter's own `searches`, which also test the language model.
+    """
     uniform = pl.UniformPrior(model)
     language = language.with_context(structural_risk.CONTEXT)
     search = partial(structural_risk.search, model, sample, structural_risk.LENGTH)
@@ -172,11 +177,13 @@ def on_structural_risk(
         bound(search(vocabulary=language.likely_words), language),
         bound(search(vocabulary=language.likely_words, prior=language), language),
     )
+    without, mixed = (after_template[key].certificate.bound for key in ("sorted", "language"))
     yield Claim(
         "A language-model prior improves the bound on searched prompts",
-        f"{pl.round_up(fluent, 3)} from a search among its likeliest words, against "
-        f"{pl.round_up(after, 3)} under a uniform prior",
-        verdict(fluent < after),
+        f"{pl.round_up(fluent)} from a search among its likeliest words, against "
+        f"{pl.round_up(after)} under a uniform prior. After a template, as in this chapter, "
+        f"{pl.round_up(mixed)} with it and {pl.round_up(without)} without",
+        verdict({"against the plain prior": fluent < after, "after a template": mixed < without}),
         "11-structural-risk",
     )
 

@@ -6,7 +6,7 @@ ln N for their N combinations. Only training images and their bounds steer these
 
 import math
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import promptlib as pl
@@ -176,8 +176,10 @@ def _revisions(result: Result, model: pl.Model, train: pl.Features) -> dict[str,
     """
     settings = _settings_for(train)
     prior, name = result.prior, f"results-{train.dataset}"
-    options = {"smoothing": settings.smoothing / 2, "edits": True, "start": prior.start}
-    revise = partial(recorded_refinement, name, model, train, prior=prior, **options)
+
+    def revise(prompts: Any, **options: Any) -> dict[str, str]:
+        options |= {"smoothing": settings.smoothing / 2, "edits": True, "start": prior.start}
+        return recorded_refinement(name, model, train, prompts, prior, **options)
 
     edited = revise(result.certificate.prompts, rounds=settings.edit_rounds, beam=0, seed=0)
     revised = revise(edited, rounds=settings.beam_rounds, beam=3, seed=3)
