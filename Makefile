@@ -6,8 +6,7 @@ BUILD := "$(BIN)/jupyter-book" build . --warningiserror --keep-going
 PAPERMILL := "$(BIN)/papermill" --no-progress-bar --cwd book
 export PATH := $(BIN):$(PATH)
 
-.PHONY: book html lab test lowest lint outputs reproduce bench
-.NOTPARALLEL:
+.PHONY: book html lab test test-code test-chapters lowest lint outputs reproduce bench
 
 # Run every chapter and render the book into _build/html.
 book: $(INSTALLED)
@@ -30,9 +29,16 @@ lint: $(INSTALLED)
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports" --no-cache
 
-# nbval runs copies of the chapters that end with their exercises' solutions.
+# Much of the work cannot use a second thread, so two jobs of one thread each finish sooner.
 test: lint html
+	OMP_NUM_THREADS=1 $(MAKE) --jobs=2 test-code test-chapters
+
+# The page tests read _build/html.
+test-code: $(INSTALLED)
 	"$(BIN)/pytest"
+
+# nbval runs copies of the chapters that end with their exercises' solutions.
+test-chapters: $(INSTALLED)
 	rm -rf _build/solved
 	"$(BIN)/python" -m promptbook.solutions _build/solved $(CHAPTERS)
 	"$(BIN)/ruff" check --extend-ignore E402,F811,I001 _build/solved/*.ipynb
