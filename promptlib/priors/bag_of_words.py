@@ -16,7 +16,7 @@ from promptlib.priors.language_model import LanguageModelPrior
 from promptlib.priors.uniform import UniformPrior, describe_start, words_after
 from promptlib.prompts import Prompts
 
-NUMBERS_KEPT = 2**22  # 32 MB of results from the language model, at one number per word and class
+CONTEXTS_KEPT = 16  # each holds a number for every word
 
 
 class BagOfWordsPrior(Prior):
@@ -56,8 +56,7 @@ class BagOfWordsPrior(Prior):
         self.mean_words, self.language = float(mean_words), language
         self.alphabetical = bool(alphabetical)
         self._rows = {word: row for row, word in enumerate(sorted(self.words))}
-        contexts_kept = max(1, NUMBERS_KEPT // len(self.words))
-        self._nats_by_context = lru_cache(contexts_kept)(self._nats_of_words)
+        self._nats_by_context = lru_cache(CONTEXTS_KEPT)(self._nats_of_words)
 
     def prompt_nats(self, text: str, class_name: str) -> float:
         """The formula above."""
