@@ -19,6 +19,7 @@ class LastWordModel:
 
     name = revision = "last word"
     dim = 2
+    device = torch.device("cpu")
     tuned_on = {"cifar10": 5}
     directions = {"cat": [1.0, 0.0], "dog": [0.0, 1.0], "east": [1.0, 0.0], "west": [-1.0, 0.0]}
 
