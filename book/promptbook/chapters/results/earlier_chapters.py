@@ -134,12 +134,10 @@ def on_model_selection(
     model: pl.Model, problems: Iterable[tuple[pl.Features, pl.Features]], language: pl.Prior
 ) -> Iterator[Claim]:
     """From the model selection chapter's pools, one for each (sample, test set)."""
-    picks = {
-        f"on {NAMES[str(sample.dataset)]} at m = {len(sample):,}": model_selection.talks_claim(
-            model, sample, test, language
-        ).selection
-        for sample, test in problems
-    }
+    picks = {}
+    for sample, test in problems:
+        where = f"on {NAMES[str(sample.dataset)]} at m = {len(sample):,}"
+        picks[where] = model_selection.talks_claim(model, sample, test, language).selection
     yield Claim(
         "In model selection, the best bound typically has the best test error",
         "Its test error less the lowest: "
