@@ -38,7 +38,9 @@ def test_noise_gets_a_strong_penalty_and_clean_classes_a_weak_one(toy):
 
 
 @pytest.mark.parametrize("settings_tried", [1, 512])
-def test_the_bound_is_clopper_and_pearson_on_examples_that_the_probe_never_saw(toy, settings_tried):
+def test_the_bound_is_clopper_and_pearson_on_examples_that_the_probe_never_saw(
+    toy, settings_tried, tmp_path, monkeypatch
+):
     toy.tuned_on, train = {"cifar10": settings_tried}, clusters(toy, m=500)
     train.dataset = "cifar10"
     found = certify_probe(toy, train, 0.01)
@@ -53,6 +55,11 @@ def test_the_bound_is_clopper_and_pearson_on_examples_that_the_probe_never_saw(t
     assert found.probe.penalty == on_first_part.penalty
     assert (found.probe.weights - on_first_part.weights).abs().max() < 1e-4
     assert chosen.probe.weights.equal(found.probe.weights)  # the second came from the record
+
+    monkeypatch.setenv("PROMPTLIB_RUNS", str(tmp_path / "empty"))  # so that it is fitted again
+    labels = train.labels.clone()
+    labels[400:] = 0
+    assert certify_probe(toy, train.with_labels(labels)).probe.weights.equal(found.probe.weights)
 
 
 def test_a_tie_is_an_error_and_nan_is_refused(sample):
