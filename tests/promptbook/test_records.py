@@ -82,7 +82,8 @@ def test_the_best_certificates_verify(dataset):
     assert pl.verify(records.best_file(dataset)).data["dataset"] == dataset
 
 
-def test_the_best_certificate_for_siglip_alone_verifies_and_is_not_the_lowest():
-    alone = pl.verify(records.best_file("cifar10", "siglip-b16"))
-    assert (alone.model["name"], alone.m) == ("siglip-b16", 50_000)
-    assert pl.Certificate.load(records.best_file("cifar10")).bound <= alone.bound
+@pytest.mark.parametrize(("dataset", "m"), [("cifar10", 50_000), ("eurosat", 21_600)])
+def test_the_best_certificate_for_siglip_alone_verifies_and_is_no_lower_than_the_best(dataset, m):
+    alone = pl.verify(records.best_file(dataset, "siglip-b16"))
+    assert (alone.model["name"], alone.m) == ("siglip-b16", m)
+    assert pl.Certificate.load(records.best_file(dataset)).bound <= alone.bound

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 import promptlib as pl
+from promptbook.chapters.results.study import CHOICES
+from promptbook.chapters.tighter_bounds.probe import certify_probe
 from promptbook.chapters.weight_space.gaussian_head import certify_head, train_head
 from promptbook.records import recorded_search
 from promptlib.classifier import prompt_weights
@@ -56,6 +58,12 @@ def holdout(
     nats = pl.choice_nats(model, train)
     bound = pl.bounds.occam(errors, nats, len(held_out), delta)
     return Baseline(len(held_out), bound, error_on(test))
+
+
+def logistic(model: pl.Model, train: pl.Features, test: pl.Features, delta: float) -> Baseline:
+    """The logistic probe's holdout bound. It is a headline, so it counts the choice of model."""
+    probe, _, m, bound = certify_probe(model, train, delta, {"model": CHOICES["model"]})
+    return Baseline(m, bound, probe.errors(test) / len(test))
 
 
 def rotated_errors(learn: Callable[[pl.Features], ErrorRate], train: pl.Features) -> list[float]:

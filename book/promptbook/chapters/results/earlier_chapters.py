@@ -8,10 +8,11 @@ import numpy as np
 
 import promptlib as pl
 from promptbook.chapters.model_selection import study as model_selection
+from promptbook.chapters.model_selection.selection import Selection, select
 from promptbook.chapters.overfitting import study as overfitting
 from promptbook.chapters.overfitting.learners import error_curves
 from promptbook.chapters.results.scorecard import Claim, verdict
-from promptbook.chapters.results.study import NAMES, Result, standard_error
+from promptbook.chapters.results.study import DELTA, NAMES, Result, standard_error
 from promptbook.chapters.structural_risk import study as structural_risk
 from promptbook.chapters.weight_space.experiment import certify_record, load_record
 from promptbook.chapters.written_prompts import imagenet
@@ -134,15 +135,28 @@ def on_model_selection(
     model: pl.Model, problems: Iterable[tuple[pl.Features, pl.Features]], language: pl.Prior
 ) -> Iterator[Claim]:
     """From the model selection chapter's pools, one for each (sample, test set)."""
-    picks = {}
+    picks: dict[str, dict[str, Selection]] = {"occam": {}, "mcallester": {}}
     for sample, test in problems:
         where = f"on {NAMES[str(sample.dataset)]} at m = {len(sample):,}"
-        picks[where] = model_selection.talks_claim(model, sample, test, language).selection
+        pool, nats, *_ = model_selection.talks_claim(model, sample, test, language)
+        for inequality, found in picks.items():
+            found[where] = select(pool.bounds(nats, DELTA, inequality), pool)
+
+    def regrets(found: Mapping[str, Selection]) -> str:
+        return " and ".join(
+            f"{p.regret:.3f} ± {2 * p.standard_error:.3f} {where}" for where, p in found.items()
+        )
+
     yield Claim(
         "In model selection, the best bound typically has the best test error",
         "Its test error less the lowest: "
-        + "; ".join(f"{p.regret:.3f} ± {2 * p.standard_error:.3f} {on}" for on, p in picks.items()),
-        verdict({on: pick.as_good_as_best for on, pick in picks.items()}),
+        + "; ".join(f"with `{name}`, {regrets(found)}" for name, found in picks.items()),
+        verdict(
+            {
+                f"with `{name}`": all(pick.as_good_as_best for pick in found.values())
+                for name, found in picks.items()
+            }
+        ),
         "10-model-selection",
     )
 

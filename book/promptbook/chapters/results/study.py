@@ -65,7 +65,9 @@ SETTINGS = {
     "cifar100": Settings(
         "a small blurry picture of a {}", 0.0, 3, edit_rounds=2, beam_rounds=1, paired_rounds=1
     ),
-    "eurosat": Settings("image", 0.3, 8, edit_rounds=8, beam_rounds=3, paired_rounds=1),
+    "eurosat": Settings(
+        "{} seen from above", 0.3, 8, edit_rounds=4, beam_rounds=1, paired_rounds=1
+    ),
 }
 
 

@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 from promptbook.chapters.results import baselines
+from promptbook.chapters.tighter_bounds.probe import recorded_probe
 from scipy.stats import beta
 from toys import ToyModel, clusters, count_errors
 
@@ -59,3 +60,16 @@ def test_each_part_is_held_out_once_and_the_certified_one_comes_last():
     assert baselines.rotated_errors(learn, train) == [1, 2, 3, 4, 5]
     assert sum(parts, []) == list(train.ids)
     assert parts[-1] == list(baselines.split(train)[1].ids)
+
+
+def test_the_logistic_probe_counts_the_nine_models_and_measures_on_the_test_set(
+    monkeypatch, tmp_path
+):
+    monkeypatch.setenv("PROMPTLIB_RUNS", str(tmp_path))
+    model = ToyModel()
+    train, test = clusters(model, m=500), clusters(model, m=200, seed=1)
+    found = baselines.logistic(model, train, test, 0.01)
+
+    scores = recorded_probe(model, train[:400]).scores
+    k, wrong = (int((scores(d).argmax(dim=1) != d.labels).sum()) for d in (train[400:], test))
+    assert found == pytest.approx((100, beta.isf(0.01 / 9, k + 1, 100 - k), wrong / 200))

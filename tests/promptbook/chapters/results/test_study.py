@@ -46,5 +46,6 @@ def test_further_nats_in_the_paired_bound_act_as_one_more_choice(toy, sample):
 
 
 def test_the_reference_always_names_the_class():
-    references = {name: settings.reference for name, settings in study.SETTINGS.items()}
-    assert references["eurosat"] == "{}" and references["cifar10"] == "a photo of a {}"
+    settings = study.SETTINGS["cifar10"]
+    assert settings.reference == "a photo of a {}"
+    assert settings._replace(template="image").reference == "{}"
