@@ -1,5 +1,4 @@
 import json
-import math
 import shutil
 
 import numpy as np
@@ -40,11 +39,8 @@ def test_siglip_is_the_default_and_equals_plain_transformers(siglip):
 @pytest.mark.parametrize("dataset", PUBLISHED_ACCURACY)
 def test_siglips_zero_shot_accuracy_is_the_published_one(siglip, dataset, empty_cache):
     _, test = pl.load_features(dataset, siglip)
-    published = PUBLISHED_ACCURACY[dataset]
-    # The figure is for all 10,000 images. A part of them adds two standard errors of its own.
-    variance = published * (1 - published) * (1 / len(test) - 1 / 10_000)
     accuracy = 1 - pl.error_rate("a photo of a {}", siglip, test)
-    assert len(test) >= 1000 and abs(accuracy - published) <= 0.02 + 2 * math.sqrt(variance)
+    assert len(test) == 10_000 and abs(accuracy - PUBLISHED_ACCURACY[dataset]) <= 0.02
 
 
 def test_siglip_reads_63_tokens_and_no_end_marker(siglip):
