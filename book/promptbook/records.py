@@ -5,7 +5,8 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,15 +29,18 @@ def recorded_search(
     A record belongs to one model, sample and set of settings, so changing any of them searches
     afresh, as does blocking a word that it chose. Records are read from book/runs/<model name>, and
     new ones go to the cache. If $PROMPTLIB_RUNS is set, that folder alone serves for both. Use a
-    record's prompts, and recompute its numbers.
+    record's prompts, and recompute its numbers. A search that is killed resumes from its last step.
     """
     places = _places(name, model, train, settings)
     found = (pl.SearchRun.load(path) for path in places if path.exists())
     own_words = isinstance(settings.get("vocabulary"), list)
     run = next((run for run in found if own_words or _allowed(run.prompts, run.start)), None)
     if run is None or not run.finished:
-        run = pl.greedy_search(model, train, resume=run, progress=False, **settings)
-        run.save(places[-1])
+        with _checkpoint(places[-1]) as checkpoint:
+            run = pl.greedy_search(
+                model, train, resume=run, checkpoint=checkpoint, progress=False, **settings
+            )
+            run.save(places[-1])
     if not run.finished:
         raise KeyboardInterrupt  # the steps so far are saved, and the next call goes on from them
     return run
@@ -50,18 +54,20 @@ def recorded_refinement(
     prior: pl.Prior,
     **settings: Any,
 ) -> dict[str, str]:
-    """`refine_prompts`, recorded as `recorded_search` records, but only when it has finished."""
+    """`refine_prompts`, recorded as `recorded_search` records."""
     start = align_prompts(prompts, train.class_names)
     described = {"prompts": start, "prior": prior.settings(), **settings}
     places = _places(name, model, train, described)
     for path in filter(Path.exists, places):
         if _allowed(found := read_record(path, "refinement", 1)["prompts"], start):
             return found
-    with warnings.catch_warnings():
+    with _checkpoint(places[-1]) as checkpoint, warnings.catch_warnings():
         warnings.filterwarnings("error", "Interrupted")
-        found = pl.refine_prompts(start, model, train, prior, progress=False, **settings)
-    record = {"prompts": found} | _origin(model, train, described)
-    write_record(places[-1], "refinement", 1, record)
+        found = pl.refine_prompts(
+            start, model, train, prior, checkpoint=checkpoint, progress=False, **settings
+        )
+        record = {"prompts": found} | _origin(model, train, described)
+        write_record(places[-1], "refinement", 1, record)
     return found
 
 
@@ -106,6 +112,14 @@ def _places(name: str, model: pl.Model, train: pl.Features, settings: dict[str, 
     folders = [chosen] if chosen else [BOOK_RUNS, cache_folder() / "runs"]
     by_model = re.sub(r"[^\w+-]", "_", model.name)  # a name may hold "/" or ":"
     return [folder / by_model / f"{name}-{digest.hexdigest()[:8]}.json" for folder in folders]
+
+
+@contextmanager
+def _checkpoint(record: Path) -> Iterator[Path]:
+    """A file beside `record` for a search's progress. It stays only if the search is cut short."""
+    path = record.with_suffix(".checkpoint")
+    yield path
+    path.unlink(missing_ok=True)
 
 
 def _origin(model: pl.Model, train: pl.Features, settings: dict[str, Any]) -> dict[str, Any]:

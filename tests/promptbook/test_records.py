@@ -41,6 +41,38 @@ def test_a_search_is_recorded_once_for_each_sample_and_setting(toy, sample, fold
             records.recorded_search("x", toy, train, length=1, vocabulary=words)
 
 
+@pytest.mark.parametrize("kind", ["search", "refinement"])
+def test_a_search_that_is_cut_short_resumes_and_leaves_only_its_record(
+    toy, sample, folder, monkeypatch, kind
+):
+    encode, calls = toy.encode_text, []
+
+    def search(name, stop_at=None):
+        def encode_text(texts):
+            calls.append(texts)
+            if len(calls) == stop_at:
+                raise SystemExit  # no search catches this
+            return encode(texts)
+
+        calls.clear()
+        monkeypatch.setattr(toy, "encode_text", encode_text)
+        if kind == "search":
+            found = records.recorded_search(name, toy, sample, length=4, screen=False).prompts
+        else:
+            prior = pl.UniformPrior(WORDS)
+            found = records.recorded_refinement(name, toy, sample, "{}", prior, rounds=4)
+        return found, sum(map(len, calls))
+
+    search("warm")  # fills the caches, so that only a checkpoint can save work below
+    whole, all_texts = search("whole")
+    with pytest.raises(SystemExit):
+        search("cut", stop_at=len(calls) * 3 // 4)
+    assert not list(folder.glob("*/cut-*.json"))
+    resumed, texts = search("cut")
+    assert resumed == whole and texts < all_texts / 2
+    assert [path.suffix for path in folder.glob("*/cut-*")] == [".json"]
+
+
 def test_a_fit_is_recorded_once_for_each_sample_and_setting(toy, sample, folder):
     calls = []
 
