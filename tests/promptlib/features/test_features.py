@@ -94,6 +94,14 @@ def test_bundled_features_are_whole_and_beat_chance(folder, empty_cache):
     assert pl.error_rate("{}", model, train) < 0.95 * (1 - 1 / len(names))
 
 
+@pytest.mark.parametrize(
+    ("dataset", "sizes"),
+    [("cifar10", [50_000, 10_000]), ("cifar100", [50_000, 10_000]), ("eurosat", [21_600, 5400])],
+)
+def test_siglips_features_are_bundled_for_every_image(siglip, dataset, sizes, empty_cache):
+    assert list(map(len, pl.load_features(dataset, siglip))) == sizes
+
+
 @pytest.mark.parametrize(("dataset", "repeats", "leaks"), [("cifar10", 0, 0), ("cifar100", 14, 10)])
 def test_pixel_hashes_find_the_known_repeats(resnet, dataset, repeats, leaks):
     store = FeatureStore(BUNDLED / dataset / "resnet50", resnet.revision)
