@@ -27,6 +27,7 @@ from promptlib._files import PathLike
 from promptlib._hub import Pinned, load_network, loading
 from promptlib._runtime import Device, choose_device, full_precision, to_device
 from promptlib.models.base import EncodeEndings
+from promptlib.models.fast_layers import speed_up
 from promptlib.models.text import check_room, check_texts, check_tokens, pad_rows
 
 TEMPERATURE = 4.0
@@ -200,6 +201,7 @@ class BridgedModel:
             from transformers import AutoModelForImageClassification
 
             vit = load_network(AutoModelForImageClassification, files).to(self.device)
+            speed_up(vit, self.device)
             return lambda pixels: vit(pixels).logits
 
     @contextmanager

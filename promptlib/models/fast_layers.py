@@ -27,7 +27,7 @@ class OneDnnLinear(nn.Linear):
 
 
 def speed_up(network: nn.Module, device: torch.device) -> None:
-    """Swap the faster layers into a CLIP or SigLIP network of transformers, in place."""
+    """Swap the faster layers into a network of transformers, in place."""
     has_avx512 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
     for layer in list(network.modules()):
         if type(layer) is nn.Linear and has_avx512:

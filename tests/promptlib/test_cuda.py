@@ -3,18 +3,15 @@
 Every test also runs with the CPU in the GPU's place, half precision included, so none can rot.
 """
 
-import copy
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import save_file
 from toys import WORDS, clusters, count_errors, noise_image, reference_search, small_clip
 
 import promptlib as pl
-from promptlib._hub import Pinned
-from promptlib.models import MODELS, bridged, fast_layers
+from promptlib.models import MODELS, fast_layers
 from promptlib.search import counting, greedy
 from promptlib.search.candidates import Candidates
 from promptlib.search.margins import Margins
@@ -41,29 +38,6 @@ def waiting_is_an_error(device):
     finally:
         if device == "cuda":
             torch.cuda.set_sync_debug_mode("default")
-
-
-@pytest.fixture
-def random_bridged(tmp_path, monkeypatch):
-    """A function of (name, device): the real architectures, with fewer layers."""
-    import timm
-    import transformers as hf
-
-    torch.manual_seed(0)
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "cat", "dog", "eel", "object", *WORDS]
-    vocabulary = {token: row for row, token in enumerate(tokens)}
-    hf.BertTokenizer(vocab=vocabulary).save_pretrained(tmp_path / "all-MiniLM-L6-v2")
-    shape = {"hidden_size": 48, "intermediate_size": 96, "num_hidden_layers": 2}
-    text = hf.BertModel(hf.BertConfig(vocab_size=len(tokens), **shape))
-    text.save_pretrained(tmp_path / "all-MiniLM-L6-v2")
-    vit = hf.ViTForImageClassification(hf.ViTConfig(num_labels=1000, **shape))
-    vit.save_pretrained(tmp_path / "vit-base-patch16-224")
-    resnet = timm.create_model("resnet10t")
-    save_file({"embeddings": torch.randn(1000, 48) / 48**0.5}, tmp_path / "descriptions")
-    monkeypatch.setattr(bridged, "DESCRIPTIONS_FILE", tmp_path / "descriptions")
-    monkeypatch.setattr(timm, "create_model", lambda *_, **__: copy.deepcopy(resnet))
-    monkeypatch.setattr(Pinned, "is_copied_in", lambda *_: True)
-    return lambda name, device: pl.load_model(name, weights=tmp_path, device=device)
 
 
 @pytest.fixture(params=["open_clip", "siglip", "clip", "resnet50", "vit-b16"])

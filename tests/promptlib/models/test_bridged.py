@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 import torch
 from safetensors.torch import load_file
+from torch.nn.modules.module import register_module_forward_hook
 from toys import noise_image
 
-from promptlib.models import bridged
+from promptlib.models import bridged, fast_layers
 
 
 def test_bridged_text_does_not_depend_on_the_order_of_sums(resnet):
@@ -39,3 +41,16 @@ def test_a_word_weights_the_imagenet_classes_that_the_manual_names(resnet):
     truck, deer, horse = ([descriptions[i] for i in row.topk(5).indices] for row in weights)
     assert "truck" in truck[0] and deer[0].startswith("Scottish deerhound")
     assert any(text.startswith("buckeye, horse chestnut") for text in horse)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch lacks oneDNN")
+def test_the_layers_for_avx512_give_the_same_image_vectors(random_bridged, monkeypatch):
+    vectors, used_onednn = [], []
+    for capability in "AVX2", "AVX512":
+        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda c=capability: c)
+        layers = set()
+        with register_module_forward_hook(lambda layer, *_, seen=layers: seen.add(type(layer))):
+            vectors.append(random_bridged("vit-b16", "cpu").encode_images([noise_image(0)] * 2))
+        used_onednn.append(fast_layers.OneDnnLinear in layers)
+    assert used_onednn == [False, True]
+    torch.testing.assert_close(*vectors)
