@@ -88,7 +88,8 @@ def test_bundled_features_are_whole_and_beat_chance(folder, empty_cache):
     train, test = pl.load_features(dataset, model)
     ids, labels, names = FeatureStore(folder, model.revision).read_split("train")
     assert len(ids) == BENCHMARKS[dataset].train_size and (ids[:-1] <= ids[1:]).all()
-    assert (train.ids == ids[: len(train)]).all() and test.class_names == list(names)
+    assert np.array_equal(train.ids, ids) and test.class_names == list(names)
+    assert len(test) == BENCHMARKS[dataset].test_size
     if dataset != "eurosat":
         assert set(np.bincount(labels)) == {len(ids) // len(names)}
     assert pl.error_rate("{}", model, train) < 0.95 * (1 - 1 / len(names))
@@ -109,13 +110,9 @@ def test_pixel_hashes_find_the_known_repeats(resnet, dataset, repeats, leaks):
     assert (len(train) - len(set(train)), np.isin(test, train).sum()) == (repeats, leaks)
 
 
-def test_the_bundle_will_fit_in_240_mb_when_complete():
-    def size(folder):
-        return sum(file.stat().st_size for file in folder.rglob("*.safetensors"))
-
-    per_entry = size(BUNDLED / "cifar10" / "resnet50") / (60_000 * 384)
-    entries = 147_000 * (384 + 768) + 120_000 * 384  # all three sets twice, and both CIFARs again
-    assert size(BUNDLED) <= per_entry * entries <= 240e6 - size(BUNDLED_WORDS)
+def test_the_bundle_fits_in_240_mb():
+    files = [*BUNDLED.rglob("*.safetensors"), *BUNDLED_WORDS.rglob("*.safetensors")]
+    assert 0 < sum(file.stat().st_size for file in files) <= 240e6
 
 
 @pytest.mark.parametrize("kind", [np.float16, np.float32, np.float64])
