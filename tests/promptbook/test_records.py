@@ -114,7 +114,9 @@ def test_the_best_certificates_verify(dataset):
     assert pl.verify(records.best_file(dataset)).data["dataset"] == dataset
 
 
-@pytest.mark.parametrize(("dataset", "m"), [("cifar10", 50_000), ("eurosat", 21_600)])
+@pytest.mark.parametrize(
+    ("dataset", "m"), [("cifar10", 50_000), ("cifar100", 50_000), ("eurosat", 21_600)]
+)
 def test_the_best_certificate_for_siglip_alone_verifies_and_is_no_lower_than_the_best(dataset, m):
     alone = pl.verify(records.best_file(dataset, "siglip-b16"))
     assert (alone.model["name"], alone.m) == ("siglip-b16", m)

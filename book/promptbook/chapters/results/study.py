@@ -14,6 +14,7 @@ from promptbook.records import recorded_refinement, recorded_search
 from promptbook.text_cache import with_text_cache
 from promptlib.certificate.claim import implied_bound
 from promptlib.images.benchmarks import BENCHMARKS
+from promptlib.models.combined import parts_of
 
 DELTA = 0.01
 NAMES = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "eurosat": "EuroSAT"}
@@ -63,11 +64,16 @@ class Settings(NamedTuple):
 SETTINGS = {
     "cifar10": Settings("a photo of a {}", 0.0, 3, edit_rounds=1, beam_rounds=1, paired_rounds=2),
     "cifar100": Settings(
-        "a small blurry picture of a {}", 0.0, 3, edit_rounds=2, beam_rounds=1, paired_rounds=1
+        "a small blurry picture of a {}", 0.0, 3, edit_rounds=2, beam_rounds=1, paired_rounds=2
     ),
     "eurosat": Settings(
         "{} seen from above", 0.3, 8, edit_rounds=4, beam_rounds=1, paired_rounds=1
     ),
+}
+COMBINED_SETTINGS = {
+    "cifar10": SETTINGS["cifar10"],
+    # With SigLIP alone, the beam was the slowest search on CIFAR-100 and gained nothing.
+    "cifar100": SETTINGS["cifar100"]._replace(beam_rounds=0),
 }
 
 
@@ -82,7 +88,7 @@ def searches(
     model: pl.Model, train: pl.Features, language: pl.LanguageModelPrior
 ) -> dict[str, Result]:
     """Six searches, each with one more idea. The last two go on from the best before them."""
-    template, uniform = _settings_for(train).template, pl.UniformPrior(model)
+    template, uniform = _settings_for(model, train).template, pl.UniformPrior(model)
     greedy = recorded_search(f"results-{train.dataset}", model, train, length=3).prompts
     found = {"greedy": _certified(greedy, model, train, uniform)}
     found["bound"] = _grown(model, train, uniform)
@@ -98,10 +104,17 @@ def searches(
 
 def main_searches(model: pl.Model, train: pl.Features) -> dict[str, Result]:
     """The three of `searches` that lead to the result when the language model does not help."""
-    template = _settings_for(train).template
+    template = _settings_for(model, train).template
     prior = pl.BagOfWordsPrior(model, start=template, mean_words=1, alphabetical=True)
     grown = _grown(model, train, prior)
     return {"sorted": grown} | _revisions(grown, model, train)
+
+
+def template_alone(model: pl.Model, train: pl.Features) -> pl.Certificate:
+    """The certificate of the searches' template. With no word to describe, it needs no prior."""
+    choices = {name: CHOICES[name] for name in ("model", "template")}
+    template = _settings_for(model, train).template
+    return pl.certify_fixed(template, model, train, DELTA, choices=choices)
 
 
 def tightest(found: dict[str, Result]) -> Result:
@@ -154,8 +167,8 @@ def load_problem(
     return model, train, test
 
 
-def _settings_for(train: pl.Features) -> Settings:
-    settings = SETTINGS[str(train.dataset)]
+def _settings_for(model: pl.Model, train: pl.Features) -> Settings:
+    settings = (COMBINED_SETTINGS if len(parts_of(model)) > 1 else SETTINGS)[str(train.dataset)]
     if settings.template not in TEMPLATES:
         raise ValueError(f"Add {settings.template!r} to TEMPLATES, so that the KL term counts it.")
     return settings
@@ -163,7 +176,7 @@ def _settings_for(train: pl.Features) -> Settings:
 
 def _grown(model: pl.Model, train: pl.Features, prior: pl.Prior) -> Result:
     """Only add words, to the prior's start."""
-    settings = _settings_for(train)
+    settings = _settings_for(model, train)
     options = {"rounds": settings.rounds, "smoothing": settings.smoothing, "start": prior.start}
     name = f"results-{train.dataset}"
     grown = recorded_refinement(name, model, train, prior.start, prior, edits=False, **options)
@@ -176,7 +189,7 @@ def _revisions(result: Result, model: pl.Model, train: pl.Features) -> dict[str,
     The paired search comes last because it can stall at its own reference: there the two never
     disagree, and the first disagreements raise the bound the most.
     """
-    settings = _settings_for(train)
+    settings = _settings_for(model, train)
     prior, name = result.prior, f"results-{train.dataset}"
 
     def revise(prompts: Any, **options: Any) -> dict[str, str]:
