@@ -2,11 +2,14 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
 CHAPTERS ?= $(wildcard book/*.ipynb)
+THREADS ?= 1
 BUILD := "$(BIN)/jupyter-book" build . --warningiserror --keep-going
 PAPERMILL := "$(BIN)/papermill" --no-progress-bar --cwd book
+SEARCH := PROMPTLIB_RUNS="$(CURDIR)/_build/runs" OMP_NUM_THREADS=$(THREADS) \
+  $(PAPERMILL) --log-output book/experiments/searches.ipynb
 export PATH := $(BIN):$(PATH)
 
-.PHONY: book html lab test test-code test-chapters lowest lint outputs reproduce bench
+.PHONY: book html lab test test-code test-chapters lowest lint outputs searches reproduce bench
 
 # Run every chapter and render the book into _build/html.
 book: $(INSTALLED)
@@ -55,11 +58,22 @@ lowest: $(INSTALLED)
 outputs: $(INSTALLED)
 	"$(BIN)/python" -m promptbook.store_outputs $(CHAPTERS)
 
+# Redo the searches for the best certificates into _build/runs, two at a time and the longest first.
+searches: $(INSTALLED)
+	mkdir -p _build/runs _build/reproduced
+	$(MAKE) --jobs=2 single-cifar100 single-eurosat combined-cifar100 single-cifar10 combined-cifar10
+
+single-%:
+	$(SEARCH) _build/reproduced/$@.ipynb -r dataset $* $(if $(MODEL),-r model_name "$(MODEL)")
+
+combined-%:
+	$(SEARCH) _build/reproduced/$@.ipynb -r dataset $* -r model_name siglip-b16+vit-b16 -p main_only True
+
 # Redo the recorded searches, by running the chapters with no records to read. MODEL replaces each
 # chapter's own model. MNIST names a folder of digits. An interrupted run resumes from _build/runs.
-reproduce: $(INSTALLED)
+reproduce: $(INSTALLED) $(if $(findstring 14-results,$(wildcard $(CHAPTERS))),searches)
 	mkdir -p _build/runs _build/reproduced
-	$(if $(findstring 04-weight-space,$(CHAPTERS)),PROMPTLIB_RUNS="$(CURDIR)/_build/runs" \
+	$(if $(findstring 04-weight-space,$(wildcard $(CHAPTERS))),PROMPTLIB_RUNS="$(CURDIR)/_build/runs" \
 	  $(PAPERMILL) book/experiments/mnist.ipynb _build/reproduced/mnist.ipynb \
 	  $(if $(MNIST),-r images "$(MNIST)"))
 	for chapter in $(CHAPTERS); do \

@@ -9,6 +9,8 @@ import promptlib as pl
 BOUND, TRAIN_ERROR, TEST_ERROR, M, DELTA = 0.059, 0.023, 0.028, 50_000, 0.01
 # The KL term that they imply: `mcallester`, solved for KL.
 KL = 2 * (M - 1) * (BOUND - TRAIN_ERROR) ** 2 - math.log(M / DELTA)
+# CIFAR-100 with CLIP, as read off a plot in that post.
+CIFAR100_BOUND = 0.25
 
 
 class Earlier(NamedTuple):

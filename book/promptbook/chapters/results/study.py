@@ -72,7 +72,7 @@ SETTINGS = {
 }
 COMBINED_SETTINGS = {
     "cifar10": SETTINGS["cifar10"],
-    # With SigLIP alone, the beam was the slowest search on CIFAR-100 and gained nothing.
+    # With SigLIP alone, the beam was the slowest search on CIFAR-100 and gained almost nothing.
     "cifar100": SETTINGS["cifar100"]._replace(beam_rounds=0),
 }
 

@@ -1,0 +1,45 @@
+"""`make searches`, which redoes the searches for the best certificates."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from itertools import pairwise
+from pathlib import Path
+
+import papermill
+import pytest
+from promptbook.records import BOOK_RUNS, best_file
+
+import promptlib as pl
+
+ROOT = Path(__file__).parents[2]
+
+
+def planned_searches(*arguments):
+    """The (data set, model) of each search that make would run. None is the notebook's default."""
+    command = ["make", "--dry-run", *arguments]
+    env = {"PATH": os.environ["PATH"]}  # without the variables of a make that runs these tests
+    plan = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=True)
+    lines = (shlex.split(line) for line in plan.stdout.splitlines() if "searches.ipynb" in line)
+    values = (dict(pairwise(words)) for words in lines)
+    return {(after["dataset"], after.get("model_name")) for after in values}
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
+def test_reproducing_the_results_chapter_searches_for_every_best_certificate():
+    best = map(pl.Certificate.load, (BOOK_RUNS / "best").rglob("*.json"))
+    planned = planned_searches("reproduce", "CHAPTERS=book/14*.ipynb")
+    assert {(dataset, model or "siglip-b16") for dataset, model in planned} == {
+        (cert.data["dataset"], cert.model["name"]) for cert in best
+    }
+    assert not planned_searches("reproduce", "CHAPTERS=book/08*.ipynb")
+
+
+def test_the_notebook_reads_the_chapters_records_and_prints_the_best_bound(tmp_path):
+    best = pl.Certificate.load(best_file("cifar10"))
+    parameters = {"dataset": "cifar10", "model_name": best.model["name"], "main_only": True}
+    source = ROOT / "book" / "experiments" / "searches.ipynb"
+    ran = papermill.execute_notebook(source, None, parameters, cwd=tmp_path, progress_bar=False)
+    printed = "".join(o.text for o in ran.cells[-1].outputs if o.get("name") == "stdout")
+    assert min(line.split()[-1] for line in printed.splitlines()) == pl.round_up(best.bound)
