@@ -7,9 +7,12 @@ import time
 
 import nbformat
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 PANEL = "window.jupyterapp?.shell.currentWidget"
+
+# On a busy machine, typesetting a page can outlast the default of 5 seconds.
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")

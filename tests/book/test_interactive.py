@@ -306,7 +306,7 @@ def test_jupyterlab_shows_pictures_and_then_controls(lab, search, calculator):
     assert outputs.locator("img").evaluate_all(loaded) == [True, True]
 
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-    expect(outputs.locator(".chart svg:has(polyline)")).to_have_count(2, timeout=60_000)
+    expect(outputs.locator(".chart svg:has(polyline)")).to_have_count(2)
     expect(outputs.locator("img")).to_have_count(0)
     # Outside a figure, these keys would move to the next cell and insert one.
     menu = page.get_by_label("Prompt for cat")

@@ -165,7 +165,7 @@ def test_a_link_lands_on_its_heading(page, name, link, heading):
 @pytest.mark.parametrize(("word", "entry"), [("Occam", "Occam bound"), ("prior", "Prior")])
 def test_a_search_leads_with_the_definition(page, word, entry):
     page.goto(f"{(SITE / 'search.html').as_uri()}?q={word}")
-    expect(page.locator(".search-summary")).to_contain_text("Search finished", timeout=60_000)
+    expect(page.locator(".search-summary")).to_contain_text("Search finished")
     first = page.locator("ul.search li a").first
     expect(first).to_have_text(entry)
     assert "glossary.html#" in first.get_attribute("href")
