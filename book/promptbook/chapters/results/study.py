@@ -168,7 +168,8 @@ def load_problem(
 
 
 def _settings_for(model: pl.Model, train: pl.Features) -> Settings:
-    settings = (COMBINED_SETTINGS if len(parts_of(model)) > 1 else SETTINGS)[str(train.dataset)]
+    overrides = COMBINED_SETTINGS if len(parts_of(model)) > 1 else {}
+    settings = (SETTINGS | overrides)[str(train.dataset)]
     if settings.template not in TEMPLATES:
         raise ValueError(f"Add {settings.template!r} to TEMPLATES, so that the KL term counts it.")
     return settings

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from promptbook.chapters.results import study
@@ -9,6 +10,7 @@ from promptbook.records import BOOK_RUNS
 from toys import WORDS
 
 import promptlib as pl
+from promptlib.models.combined import CombinedModel
 
 
 @pytest.mark.parametrize(
@@ -49,3 +51,12 @@ def test_the_reference_always_names_the_class():
     settings = study.SETTINGS["cifar10"]
     assert settings.reference == "a photo of a {}"
     assert settings._replace(template="image").reference == "{}"
+
+
+@pytest.mark.parametrize(("dataset", "beams"), [("cifar10", 1), ("cifar100", 0), ("eurosat", 1)])
+def test_a_combined_model_is_searched_like_a_single_one_but_for_one_beam(dataset, beams):
+    combined, train = object.__new__(CombinedModel), SimpleNamespace(dataset=dataset)
+    combined.parts = "first", "second"
+    assert study._settings_for(combined, train) == study.SETTINGS[dataset]._replace(
+        beam_rounds=beams
+    )
