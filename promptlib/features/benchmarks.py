@@ -22,7 +22,7 @@ from promptlib.images.folders import list_classes
 from promptlib.images.image_set import ImageSet, folder_images
 from promptlib.models import Model
 
-BUNDLED = Path(__file__).with_name("bundled")
+BUNDLED = Path(__file__).parents[1] / "data" / "features"
 CPU_BATCH_SIZE = 8  # a benchmark's batches never vary, so a CPU may use them, which is faster
 Rows = tuple[np.ndarray, np.ndarray, tuple[str, ...]]  # a split's ids, labels and class names
 
@@ -49,6 +49,11 @@ def find_benchmark(dataset: str) -> Benchmark:
     if dataset not in BENCHMARKS:
         raise ValueError(f"Unknown data set {dataset!r}. Choose from {', '.join(BENCHMARKS)}.")
     return BENCHMARKS[dataset]
+
+
+def bundle(dataset: str) -> Path:
+    """The package's folder that holds this data set's stores, as `<dataset>/<model>/`."""
+    return Path(__file__).with_name("bundled") if dataset == "eurosat" else BUNDLED
 
 
 def load_features(
@@ -223,7 +228,7 @@ def _trusted_stores(dataset: str, revision: str, named: PathLike | None) -> list
 
     classes = _official_rows(dataset, "train")[2]
     if named is None:
-        return within(BUNDLED)
+        return within(bundle(dataset))
     if not (root := Path(named).expanduser()).is_dir():
         raise FileNotFoundError(f"There is no folder {located(root)} to read features from.")
     if not (stores := within(root)):
@@ -231,13 +236,13 @@ def _trusted_stores(dataset: str, revision: str, named: PathLike | None) -> list
             f"{printable(named)} holds no store of {dataset} for the model “{revision}”. Name the "
             f"folder that `embed --store` wrote, or one that holds {dataset}/<model>/."
         )
-    return stores + within(BUNDLED)
+    return stores + within(bundle(dataset))
 
 
 def _official_rows(dataset: str, split: str) -> Rows:
     """From the bundle, whose record of a split is the same for every model."""
     find_benchmark(dataset)
-    arrays, header = read_checked(min(BUNDLED.glob(f"{dataset}/*/{split}.safetensors")))
+    arrays, header = read_checked(min(bundle(dataset).glob(f"{dataset}/*/{split}.safetensors")))
     return arrays["ids"], arrays["labels"].astype(np.int64), tuple(header["class_names"])
 
 
