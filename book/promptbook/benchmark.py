@@ -114,7 +114,8 @@ def published_step(
     images, labels = data.vectors.to(model.device), data.labels.to(model.device)
     texts = [f"{template.format(data.class_names[0])} {word}" for word in words[:count]]
     size = 32 if model.device.type == "cpu" else 512
-    encode(texts[:1])  # the first call reads the weights from disk
+    # The first call reads the weights from disk, and a GPU loads its kernels for each shape.
+    rescored_errors(encode(texts[:size]), vectors, images, labels)
     start = time.perf_counter()
     for first in range(0, len(texts), size):
         rescored_errors(encode(texts[first : first + size]), vectors, images, labels)

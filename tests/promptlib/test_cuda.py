@@ -6,9 +6,20 @@ The searches also run with the CPU in the GPU's place, in half precision, so tha
 import numpy as np
 import pytest
 import torch
-from toys import WORDS, clusters, count_errors, noise_image, reference_search, small_clip
+from toys import (
+    WORDS,
+    clusters,
+    count_errors,
+    noise_image,
+    random_clip,
+    reference_search,
+    save_tiny_vision_language_model,
+    small_clip,
+    write_classes,
+)
 
 import promptlib as pl
+from promptlib.features.store import quantise
 from promptlib.models import fast_layers
 from promptlib.search.margins import Margins
 from promptlib.search.objective import Objective
@@ -99,3 +110,68 @@ def test_a_language_models_batched_nats_are_its_plain_ones(tiny_language_model, 
     words = ["a", "ab", "bab"]
     nats = gpu.word_nats(words, gpu.device)("b", "x").exact(torch.arange(3, device=device))
     np.testing.assert_allclose(nats.cpu(), [cpu.nats(f"b {word}") for word in words], atol=1e-4)
+
+
+@NEEDS_CUDA
+@pytest.mark.parametrize(
+    "options",
+    [{"smoothing": 0.0}, {"smoothing": 0.3, "beam": 2}, {"smoothing": 0.1, "reference": "{}"}],
+    ids=["exact", "beam", "paired"],
+)
+@pytest.mark.parametrize("language", [False, True])
+def test_refinement_agrees(tiny_language_model, options, language, tmp_path):
+    words = [f"{n:b}".translate({48: "a", 49: "b"}) for n in range(400)]
+    train = clusters(small_clip(), 20_000, ["a", "b", "ab"], noise=0.1)
+
+    def refine(place, dtype, **more):
+        model = small_clip(place)
+        model.ranking_dtype = dtype
+        prior = pl.BagOfWordsPrior(words, mean_words=2, alphabetical=True)
+        if language:
+            prior = pl.LanguageModelPrior(tiny_language_model, device=place)
+        more |= {"rounds": 2, "vocabulary": words, "progress": False}
+        prompts = pl.refine_prompts("{}", model, train, prior, **options, **more)
+        return prompts, *(pl.certify(h, model, train, prior).bound for h in (prompts, "{}"))
+
+    prompts, bound, at_first = refine("cpu", torch.float32)
+    assert bound < 0.7 * at_first
+    assert refine("cuda", torch.float32) == (prompts, pytest.approx(bound), pytest.approx(at_first))
+    in_half = refine("cuda", torch.float16)
+    assert in_half[1] < bound + 0.002
+    for _ in range(2):  # the same seed again, and then from the checkpoint
+        assert refine("cuda", torch.float16, checkpoint=tmp_path / "search.json") == in_half
+
+
+@NEEDS_CUDA
+def test_fit_classifier_agrees():
+    train = clusters(small_clip(), m=3000, noise=0.2)
+    on_cpu, on_gpu = (
+        pl.fit_classifier(small_clip(place), train, progress=False) for place in ("cpu", "cuda")
+    )
+    assert on_gpu.bound == pytest.approx(on_cpu.bound) and on_gpu.bound < 0.5
+
+
+def test_a_cpu_verifies_from_the_images_what_the_device_certified(pair, tmp_path, monkeypatch):
+    cpu, gpu = pair
+    photos = write_classes(tmp_path / "photos", {"cat": 30, "dog": 30})
+    train = pl.embed_folder(photos, gpu, batch_size=16, progress=False)
+    cert = pl.certify("{} abc", gpu, train, pl.UniformPrior(WORDS))
+    cert.save(tmp_path / "cert.json")
+    monkeypatch.setenv("PROMPTLIB_CACHE", str(tmp_path / "another machine's cache"))
+    found = pl.verify(tmp_path / "cert.json", photos, model=cpu, prior=pl.UniformPrior(WORDS))
+    assert found.m == 60 and abs(found.errors - cert.errors) <= 1
+
+
+@NEEDS_CUDA
+@pytest.mark.parametrize("family", ["open_clip", "siglip"])
+def test_at_full_size_few_stored_entries_differ_and_by_one_step(family, tmp_path):
+    if family == "open_clip":
+        cpu, gpu = (random_clip(device=place) for place in ("cpu", "cuda"))
+    else:
+        folder = save_tiny_vision_language_model(tmp_path / "model", family, full_size=True)
+        cpu, gpu = (pl.load_model(f"transformers:{folder}", device=d) for d in ("cpu", "cuda"))
+    images = [noise_image(seed, (32, 32)) for seed in range(64)]
+    ours, theirs = (quantise(model.encode_images(images).cpu().numpy()) for model in (cpu, gpu))
+    steps = np.abs(ours.astype(int) - theirs)
+    print(f"{steps.sum()} of {steps.size:,} entries differ")
+    assert steps.max() <= 1 and steps.mean() < 2e-4 and steps.shape[1] >= 512

@@ -171,8 +171,11 @@ def save_tiny_language_model(folder, masked=False):
     return folder
 
 
-def save_tiny_vision_language_model(folder, kind):
-    """A random two-layer "clip", "siglip" or "siglip2" of transformers, with its own tokenizer."""
+def save_tiny_vision_language_model(folder, kind, full_size=False):
+    """A random two-layer "clip", "siglip" or "siglip2" of transformers, with its own tokenizer.
+
+    With `full_size`, it has the configuration's default shape, which for a SigLIP is B/16's.
+    """
     import transformers as hf
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -207,9 +210,11 @@ def save_tiny_vision_language_model(folder, kind):
         tokenizer = hf.SiglipTokenizer(str(folder / "spiece.model"), model_max_length=24)
         processor = hf.SiglipImageProcessorPil(size={"height": 32, "width": 32})
     shape = dict(hidden_size=32, intermediate_size=64, num_hidden_layers=2, num_attention_heads=2)
+    vision = {**shape, "image_size": 32, "patch_size": 16}
+    if full_size:
+        shape, vision, processor = {}, {}, type(processor)()
     text = {**shape, "vocab_size": len(tokenizer), "max_position_embeddings": 24}
     text |= {"eos_token_id": tokenizer.eos_token_id, "bos_token_id": None, "pad_token_id": None}
-    vision = {**shape, "image_size": 32, "patch_size": 16}
     config = hf.AutoConfig.for_model(kind.rstrip("2"), text_config=text, vision_config=vision)
     torch.manual_seed(0)
     for part in hf.AutoModel.from_config(config), tokenizer, processor:

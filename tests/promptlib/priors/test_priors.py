@@ -43,7 +43,7 @@ def test_uniform_prior_charges_for_words_and_length_only():
 @pytest.mark.parametrize("context", ["", "{}\n", "b {} "])
 def test_language_model_prior_sums_to_at_most_one(tiny_language_model, context):
     """Texts, terminator and unknown letter included, against every path that the model can take."""
-    prior = pl.LanguageModelPrior(tiny_language_model, context=context)
+    prior = pl.LanguageModelPrior(tiny_language_model, context=context, device="cpu")
     total = total_probability(prior, strings("ab z", 4))
     with_lines = total_probability(prior, [text for text in strings("ab \n", 4) if "\n" in text])
 
