@@ -53,6 +53,11 @@ def siglip2():
 
 
 @pytest.fixture(scope="session")
+def bicubic():
+    return pl.load_model("siglip2-b16-bicubic", device="cpu")
+
+
+@pytest.fixture(scope="session")
 def tiny_folders(tmp_path_factory):
     """{"clip", "siglip" or "siglip2": the folder of a small random model of transformers}."""
     root = tmp_path_factory.mktemp("transformers")

@@ -8,7 +8,7 @@ from promptlib._files import PathLike
 from promptlib._hub import TOKENIZER, WEIGHTS, Pinned
 from promptlib._runtime import Device, full_precision
 from promptlib.models.base import Model
-from promptlib.models.transformers_model import load_pinned, load_transformers
+from promptlib.models.transformers_model import load_bicubic, load_pinned, load_transformers
 
 SIGLIP = Pinned(
     "google/siglip-base-patch16-224",
@@ -42,6 +42,9 @@ DEFAULT_MODEL = "siglip-b16"
 MODELS = {
     "siglip-b16": NamedModel("SigLIP ViT-B/16 (Zhai et al. 2023)", load_pinned, SIGLIP),
     "siglip2-b16": NamedModel("SigLIP 2 ViT-B/16 (Tschannen et al. 2025)", load_pinned, SIGLIP2),
+    "siglip2-b16-bicubic": NamedModel(
+        "SigLIP 2 ViT-B/16, resizing bicubically", load_bicubic, SIGLIP2
+    ),
     # OpenAI trained with QuickGELU. Under the plain names its weights get a wrong activation.
     "clip-vit-b32": NamedModel("CLIP ViT-B/32", load_open_clip, "ViT-B-32-quickgelu/openai"),
     "clip-vit-b16": NamedModel("CLIP ViT-B/16", load_open_clip, "ViT-B-16-quickgelu/openai"),

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from PIL.Image import Image
+from PIL.Image import Image, Resampling
 from torch.nn.functional import normalize
 
 from promptlib._files import PathLike
@@ -22,6 +22,7 @@ from promptlib.models.fast_layers import cast_for_ranking, speed_up
 from promptlib.models.text import check_texts, check_tokens, whole_words
 
 TEXT_BATCH = {"cpu": 16, "gpu": 512}
+BICUBIC = " bicubic"  # ends the revision of a model whose own filter was replaced
 
 
 class TransformersModel:
@@ -58,6 +59,11 @@ class TransformersModel:
 
     def __repr__(self) -> str:
         return f"<model {self.name}, {self.dim} dimensions>"
+
+    @property
+    def text_revision(self) -> str:
+        """The revision without the images' filter, which no text's vector depends on."""
+        return self.revision.removesuffix(BICUBIC)
 
     def words(self) -> list[str]:
         """The lower-case ASCII words that are one token after a space, sorted."""
@@ -135,6 +141,16 @@ def load_pinned(
             raise ValueError(f"the files in {folder} are missing, or differ from that revision's")
         revision = f"transformers {pinned.repository}@{pinned.commit}"
         return TransformersModel(folder, name, revision, device)
+
+
+def load_bicubic(
+    name: str, pinned: Pinned, weights: PathLike | None, device: Device
+) -> TransformersModel:
+    """The same, but resizing bicubically, which blurs a small image less than a bilinear filter."""
+    model = load_pinned(name, pinned, weights, device)
+    model.processor.resample = Resampling.BICUBIC
+    model.revision += BICUBIC
+    return model
 
 
 def load_transformers(

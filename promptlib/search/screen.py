@@ -173,5 +173,5 @@ def _encode_words(candidates: Candidates, rough: bool) -> torch.Tensor:
 
 
 def _file_name(model: Model, words: list[str]) -> str:
-    key = " ".join([model.revision, NEUTRAL_PROMPT, *words])
+    key = " ".join([getattr(model, "text_revision", model.revision), NEUTRAL_PROMPT, *words])
     return f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.safetensors"

@@ -1,5 +1,7 @@
 """The feature stores that only the book has."""
 
+import re
+
 import pytest
 from toys import ROOT
 
@@ -19,3 +21,11 @@ def test_siglip_2s_store_serves_a_certificate_that_verifies(siglip2, tmp_path, c
     assert repr(cert) in capsys.readouterr().out
     with pytest.raises(pl.VerificationError, match="model.revision"):
         pl.verify(path, model=pl.load_model(), store=STORE)
+
+
+def test_the_appendix_gives_the_errors_under_both_filters(siglip2, bicubic):
+    page = " ".join((ROOT / "book" / "appendix" / "models.md").read_text("utf-8").split())
+    stated = re.search(r"makes (\d+) errors with the bilinear filter and (\d+) with", page).groups()
+    for model, errors in zip((siglip2, bicubic), stated, strict=True):
+        train, _ = pl.load_features("cifar10", model, n_train=5000, n_test=1, store=STORE)
+        assert abs(pl.mistakes("a photo of a {}", model, train).sum() - int(errors)) <= 1

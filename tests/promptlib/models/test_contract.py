@@ -16,6 +16,7 @@ from promptlib.models.clip import wrap_clip
 from promptlib.search.candidates import Candidates
 
 WORDS = ["cat", "Dog", "x-ray"]
+FIXTURES = {"siglip-b16": "siglip", "siglip2-b16": "siglip2", "siglip2-b16-bicubic": "bicubic"}
 FAMILIES = ["clip", "siglip", "siglip2", "open_clip", "open_clip siglip2", *MODELS]
 
 
@@ -37,7 +38,7 @@ def model(request, tiny_folders):
     if name not in MODELS:
         return small_clip() if name == "open_clip" else open_clip_siglip2(tiny_folders["siglip2"])
     if not isinstance(source := MODELS[name].source, str):
-        return request.getfixturevalue(name.removesuffix("-b16"))
+        return request.getfixturevalue(FIXTURES[name])
     repository = open_clip.get_pretrained_cfg(*source.split("/"))["hf_hub"].strip("/")
     files = "open_clip_model.safetensors", "open_clip_pytorch_model.bin"
     if not any(isinstance(try_to_load_from_cache(repository, file), str) for file in files):

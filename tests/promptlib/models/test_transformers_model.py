@@ -49,6 +49,17 @@ def test_siglip2_equals_plain_transformers_on_lower_case_text(siglip2):
     assert siglip2.revision == f"transformers google/siglip2-base-patch16-224@{SIGLIP2.commit}"
 
 
+def test_bicubic_siglip2_differs_only_in_its_filter_and_says_so_in_its_revision(bicubic, siglip2):
+    texts, image = ["a photo of a cat"], noise_image(0, (32, 32))
+    processor = hf.AutoImageProcessor.from_pretrained(SIGLIP2.download(), backend="pil")
+    pixels = processor(image, resample=Image.Resampling.BICUBIC, return_tensors="pt").pixel_values
+    expected = plain_vectors(SIGLIP2.download(), texts, pixels, padding="max_length", max_length=64)
+    found = [bicubic.encode_text(texts), bicubic.encode_images([image])]
+    torch.testing.assert_close(found, expected)
+    assert not torch.allclose(found[1], siglip2.encode_images([image]), atol=1e-3)
+    assert bicubic.revision == f"{siglip2.revision} bicubic"
+
+
 def test_siglip2_offers_only_english_words_that_are_one_token_after_a_space(tiny_folders):
     words = set(pl.load_model(f"transformers:{tiny_folders['siglip2']}").words())
     assert {"cat", "photo", "object"} < words

@@ -65,7 +65,7 @@ def test_damaged_caches_are_rebuilt(sample, empty_cache, share):
     assert models[0].encoded > len(WORDS) and models[2].encoded == 1
 
 
-@pytest.mark.parametrize("name", ["siglip-b16", "siglip2-b16"])
+@pytest.mark.parametrize("name", ["siglip-b16", "siglip2-b16", "siglip2-b16-bicubic"])
 def test_the_bundled_words_are_what_a_model_encodes(name, monkeypatch):
     siglip = pl.load_model(name, device="cpu")
     words = siglip.words()
