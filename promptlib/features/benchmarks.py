@@ -51,11 +51,6 @@ def find_benchmark(dataset: str) -> Benchmark:
     return BENCHMARKS[dataset]
 
 
-def bundle(dataset: str) -> Path:
-    """The package's folder that holds this data set's stores, as `<dataset>/<model>/`."""
-    return Path(__file__).with_name("bundled") if dataset == "eurosat" else BUNDLED
-
-
 def load_features(
     dataset: str,
     model: Model,
@@ -228,7 +223,7 @@ def _trusted_stores(dataset: str, revision: str, named: PathLike | None) -> list
 
     classes = _official_rows(dataset, "train")[2]
     if named is None:
-        return within(bundle(dataset))
+        return within(BUNDLED)
     if not (root := Path(named).expanduser()).is_dir():
         raise FileNotFoundError(f"There is no folder {located(root)} to read features from.")
     if not (stores := within(root)):
@@ -236,13 +231,13 @@ def _trusted_stores(dataset: str, revision: str, named: PathLike | None) -> list
             f"{printable(named)} holds no store of {dataset} for the model “{revision}”. Name the "
             f"folder that `embed --store` wrote, or one that holds {dataset}/<model>/."
         )
-    return stores + within(bundle(dataset))
+    return stores + within(BUNDLED)
 
 
 def _official_rows(dataset: str, split: str) -> Rows:
     """From the bundle, whose record of a split is the same for every model."""
     find_benchmark(dataset)
-    arrays, header = read_checked(min(bundle(dataset).glob(f"{dataset}/*/{split}.safetensors")))
+    arrays, header = read_checked(min(BUNDLED.glob(f"{dataset}/*/{split}.safetensors")))
     return arrays["ids"], arrays["labels"].astype(np.int64), tuple(header["class_names"])
 
 

@@ -7,7 +7,7 @@ import torch
 from toys import ToyModel
 
 import promptlib as pl
-from promptlib.features.benchmarks import BENCHMARKS, bundle
+from promptlib.features.benchmarks import BENCHMARKS, BUNDLED
 from promptlib.features.store import FeatureStore
 
 
@@ -79,7 +79,7 @@ def test_features_of_one_model_are_refused_with_another(tiny):
 
 @pytest.mark.parametrize("dataset", BENCHMARKS)
 def test_bundled_features_are_whole_and_beat_chance(siglip, dataset):
-    model, folder = siglip, bundle(dataset) / dataset / siglip.name
+    model, folder = siglip, BUNDLED / dataset / siglip.name
     train, test = pl.load_features(dataset, model)
     ids, labels, names = FeatureStore(folder, model.revision).read_split("train")
     assert len(ids) == BENCHMARKS[dataset].train_size and (ids[:-1] <= ids[1:]).all()
@@ -92,7 +92,7 @@ def test_bundled_features_are_whole_and_beat_chance(siglip, dataset):
 
 @pytest.mark.parametrize(("dataset", "repeats", "leaks"), [("cifar10", 0, 0), ("cifar100", 14, 10)])
 def test_pixel_hashes_find_the_known_repeats(tiny, dataset, repeats, leaks):
-    store = FeatureStore(bundle(dataset) / dataset / "siglip-b16", tiny.revision)
+    store = FeatureStore(BUNDLED / dataset / "siglip-b16", tiny.revision)
     train, test = (store.read_split(split)[0] for split in ("train", "test"))
     assert (len(train) - len(set(train)), np.isin(test, train).sum()) == (repeats, leaks)
 
