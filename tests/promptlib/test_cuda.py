@@ -27,6 +27,8 @@ from promptlib.search.proposers import AppendWord
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+# The tiny language model knows only these two letters.
+AB_WORDS = [f"{n:b}".translate({48: "a", 49: "b"}) for n in range(400)]
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_CUDA)])
@@ -80,7 +82,7 @@ def test_half_precision_with_a_recount_picks_what_the_reference_loop_picks(devic
 @NEEDS_CUDA
 @pytest.mark.parametrize("screen", [False, True])
 def test_counting_never_waits_for_the_cpu(tiny_language_model, screen):
-    gpu, words = small_clip("cuda"), [f"{n:b}".translate({48: "a", 49: "b"}) for n in range(400)]
+    gpu, words = small_clip("cuda"), AB_WORDS
     prior = pl.LanguageModelPrior(tiny_language_model, device="cuda")
     proposer = AppendWord(gpu, words, Objective(5000, prior), screen)
     margins, (candidates, nats_after) = (
@@ -120,8 +122,7 @@ def test_a_language_models_batched_nats_are_its_plain_ones(tiny_language_model, 
 )
 @pytest.mark.parametrize("language", [False, True])
 def test_refinement_agrees(tiny_language_model, options, language, tmp_path):
-    words = [f"{n:b}".translate({48: "a", 49: "b"}) for n in range(400)]
-    train = clusters(small_clip(), 20_000, ["a", "b", "ab"], noise=0.1)
+    words, train = AB_WORDS, clusters(small_clip(), 20_000, ["a", "b", "ab"], noise=0.1)
 
     def refine(place, dtype, **more):
         model = small_clip(place)

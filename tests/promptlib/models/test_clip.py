@@ -123,7 +123,10 @@ def test_a_model_is_never_substituted_or_left_random(tmp_path):
         pl.load_model("clip-vit-b32", weights=tmp_path)
     with pytest.raises(FileNotFoundError, match="absent.pt"):
         pl.load_model("clip-vit-b32", weights=tmp_path / "absent.pt")
-    for name, cause in ("clip", "siglip2-b16, .*clip-vit-b32"), ("ViT-B-32", "tag"):
+    for name, cause in (
+        ("clip", "siglip2-b16, siglip2-b16-bicubic, clip-vit-b32"),
+        ("ViT-B-32", "tag"),
+    ):
         with pytest.raises(ValueError, match=cause):
             pl.load_model(name)
 
