@@ -90,10 +90,13 @@ outputs: $(INSTALLED)
 # Redo the searches for the best certificates into _build/runs, two at a time and the longest first.
 searches: $(INSTALLED)
 	mkdir -p _build/runs _build/reproduced
-	$(MAKE) --jobs=2 search-cifar100 search-eurosat search-cifar10
+	$(MAKE) --jobs=2 search-cifar100 search-eurosat search-cifar10 $(if $(MODEL),,siglip2-cifar10)
 
 search-%:
 	$(SEARCH) _build/reproduced/$@.ipynb -r dataset $* $(if $(MODEL),-r model_name "$(MODEL)")
+
+siglip2-%:
+	$(SEARCH) _build/reproduced/$@.ipynb -r dataset $* -r model_name siglip2-b16-bicubic
 
 # Redo the recorded searches, by running the chapters with no records to read. MODEL replaces each
 # chapter's own model. MNIST names a folder of digits. An interrupted run resumes from _build/runs.

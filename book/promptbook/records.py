@@ -77,17 +77,30 @@ def recorded_fit(
     return found
 
 
-def best_file(dataset: str) -> Path:
-    """The book's best certificate for `dataset`, or the one in $PROMPTLIB_RUNS if there is one."""
-    name = Path("best", f"{dataset}.json")
+def best_file(dataset: str, model_name: str = "") -> Path:
+    """The lowest certificate for prompts on `dataset`, with the named model or else with any.
+
+    It is the book's, unless $PROMPTLIB_RUNS has one.
+    """
+    name = Path("best", _folder_name(model_name), f"{dataset}.json")
     folder = _chosen_folder()
     return folder / name if folder and (folder / name).exists() else BOOK_RUNS / name
 
 
 def record_best(dataset: str, certificate: pl.Certificate) -> None:
-    """Save `certificate` for `best_file` if $PROMPTLIB_RUNS is set, as `make reproduce` sets it."""
+    """Save `certificate` for `best_file` if $PROMPTLIB_RUNS is set, as `make reproduce` sets it.
+
+    It replaces the lowest with any model only if that has the same model.
+    """
     if folder := _chosen_folder():
-        certificate.save(folder / "best" / f"{dataset}.json")
+        model_name, name = certificate.model["name"], f"{dataset}.json"
+        certificate.save(folder / "best" / _folder_name(model_name) / name)
+        if pl.Certificate.load(best_file(dataset)).model["name"] == model_name:
+            certificate.save(folder / "best" / name)
+
+
+def _folder_name(model_name: str) -> str:
+    return re.sub(r"[^\w+-]", "_", model_name)  # a name may hold "/" or ":"
 
 
 def _chosen_folder() -> Path | None:
@@ -101,8 +114,8 @@ def _places(name: str, model: pl.Model, train: pl.Features, settings: dict[str, 
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=_describe).encode())
     chosen = _chosen_folder()
     folders = [chosen] if chosen else [BOOK_RUNS, pl.cache_folder() / "runs"]
-    by_model = re.sub(r"[^\w+-]", "_", model.name)  # a name may hold "/" or ":"
-    return [folder / by_model / f"{name}-{digest.hexdigest()[:8]}.json" for folder in folders]
+    file = f"{name}-{digest.hexdigest()[:8]}.json"
+    return [folder / _folder_name(model.name) / file for folder in folders]
 
 
 @contextmanager

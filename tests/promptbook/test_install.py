@@ -18,8 +18,9 @@ USE = """
 import json, site, sys
 site.addsitedir(sys.argv[1])
 sys.path += sys.argv[2:]
-from promptbook import records
-print(json.dumps([records.__file__, records.BOOK_RUNS, records.best_file("eurosat")], default=str))
+from promptbook import records, siglip2
+paths = records.__file__, records.BOOK_RUNS, records.best_file("eurosat"), siglip2.STORE
+print(json.dumps(paths, default=str))
 """
 
 
@@ -40,6 +41,7 @@ def source(tmp_path):
     litter = shutil.ignore_patterns("__pycache__", "*.ipynb", "*.egg-info", "build", "my-results")
     shutil.copytree(ROOT / "book", folder / "book", ignore=litter)
     git = ["git", "-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    git += ["-c", "core.compression=0"]  # the features are large
     for command in ["init"], ["add", "."], ["commit", "--message", "Copy the package"]:
         run(*git, *command, cwd=folder)
     return folder
@@ -63,9 +65,11 @@ def test_the_installed_package_finds_its_records_and_never_asks_for_promptlib(
     env = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PROMPTLIB_RUNS")}
     others = [ROOT, *(path for path in sys.path if Path(path) != ROOT / "book")]
     shown = run(sys.executable, "-S", "-c", USE, site, *others, cwd=tmp_path, env=env)
-    module, runs, best = map(Path, json.loads(shown))
+    module, runs, best, store = map(Path, json.loads(shown))
     home = source if origin == "editable" else site
     assert module.is_relative_to(home) and best.is_relative_to(home) and best.exists()
     assert contents(runs, ".json") == contents(ROOT / "book" / "runs", ".json")
+    assert store.is_relative_to(home)
+    assert contents(store, ".safetensors") == contents(ROOT / "book" / "features", ".safetensors")
     code = ".py", ".txt", ".js", ".css"
     assert contents(module.parent, *code) == contents(ROOT / "book" / "promptbook", *code)

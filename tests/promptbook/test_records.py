@@ -96,23 +96,35 @@ def test_a_new_record_goes_to_its_models_folder_in_the_cache(toy, sample, empty_
     assert path.parent == empty_cache / "runs" / "hf-hub_someone____a+b"
 
 
-def test_a_best_certificate_is_saved_only_to_a_chosen_folder(toy, sample, folder, monkeypatch):
-    certificate = pl.certify("{}", toy, sample, pl.UniformPrior(WORDS))
+def test_a_best_certificate_is_saved_only_to_a_chosen_folder(folder, monkeypatch):
     books = records.BOOK_RUNS / "best" / "eurosat.json"
     assert records.best_file("eurosat") == books
-    records.record_best("eurosat", certificate)
-    assert records.best_file("eurosat") == folder / "best" / "eurosat.json"
-    assert records.best_file("cifar10") == books.with_stem("cifar10")
-
     monkeypatch.delenv("PROMPTLIB_RUNS")
     monkeypatch.setattr(records, "BOOK_RUNS", folder / "book")
-    records.record_best("eurosat", certificate)
-    assert not records.best_file("eurosat").exists()
+    records.record_best("eurosat", pl.Certificate.load(books))
+    assert not list(folder.rglob("*.json"))
+
+
+def test_only_its_own_model_replaces_the_lowest_certificate(toy, sample, folder):
+    books = records.BOOK_RUNS / "best" / "eurosat.json"
+    records.record_best("eurosat", pl.certify("{}", toy, sample, pl.UniformPrior(WORDS)))
+    assert records.best_file("eurosat", toy.name) == folder / "best" / toy.name / "eurosat.json"
+    assert records.best_file("eurosat") == books
+    records.record_best("eurosat", pl.Certificate.load(books))
+    assert records.best_file("eurosat") == folder / "best" / "eurosat.json"
+    assert records.best_file("cifar10") == books.with_stem("cifar10")
 
 
 @pytest.mark.parametrize(
     ("dataset", "m"), [("cifar10", 50_000), ("cifar100", 49_986), ("eurosat", 21_600)]
 )
 def test_the_best_certificates_verify(dataset, m, siglip):
-    best = pl.verify(records.best_file(dataset), model=siglip)
+    best = pl.verify(records.best_file(dataset, siglip.name), model=siglip)
     assert (best.data["dataset"], best.model["name"], best.m) == (dataset, "siglip-b16", m)
+
+
+@pytest.mark.parametrize("dataset", ["cifar10", "cifar100", "eurosat"])
+def test_the_lowest_certificate_is_the_lowest_of_the_models(dataset):
+    by_model = (records.BOOK_RUNS / "best").glob(f"*/{dataset}.json")
+    lowest = min(by_model, key=lambda path: pl.Certificate.load(path).bound)
+    assert records.best_file(dataset).read_bytes() == lowest.read_bytes()

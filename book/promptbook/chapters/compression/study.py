@@ -5,13 +5,14 @@ and list of weights that was tried on them, and some that were not.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 import promptlib as pl
+from promptbook import siglip2
 from promptbook.chapters.compression import corrections, words
 from promptbook.chapters.compression.corrections import Triple
 from promptbook.records import recorded_fit
@@ -26,7 +27,7 @@ DICTIONARIES = WORDS, FEW, MANY = "1,024 words", "1,024 directions", "16,384 dir
 NO_TEXT = "16,384 directions, from zero"
 SCALES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
 CHOICES = {
-    "model": 9,  # as for the best prompts
+    "model": 9,  # SigLIP's. `result` counts the choices of whichever model it is given.
     "start": 8 + 1,  # their eight templates, or zero vectors
     "dictionary": len(DICTIONARIES) + 3,  # also tried: all the words, and two other random ones
     "weights": len(SCALES) + 4,  # also tried: four lists with other ratios
@@ -59,6 +60,7 @@ RECIPES = {
         NO_TEXT: Recipe(MANY, 1, 24, 1.3, template=False),
     },
 }
+SIGLIP2_RECIPES = {"cifar10": Recipe(MANY, 1 / 8, 16, 1.7)}
 
 
 class Result(NamedTuple):
@@ -76,18 +78,25 @@ class Result(NamedTuple):
 
 
 @cache
-def dictionary(name: str) -> np.ndarray:
-    """One of `DICTIONARIES`, as unit rows."""
+def dictionary(name: str, dim: int) -> np.ndarray:
+    """One of `DICTIONARIES`, as unit rows of `dim` entries. The words are always SigLIP's."""
     if name == WORDS:
         return words.word_directions()
-    return corrections.random_directions({FEW: 1024, MANY: 16_384}[name])
+    return corrections.random_directions({FEW: 1024, MANY: 16_384}[name], dim)
+
+
+def record(model: pl.Model, train: pl.Features) -> Result:
+    """The result with the larger random dictionary, which the results chapter reports."""
+    dataset = str(train.dataset)
+    own = SIGLIP2_RECIPES.get(dataset) if model.name == siglip2.NAME else None
+    return result(model, train, own or RECIPES[dataset][MANY])
 
 
 def result(model: pl.Model, train: pl.Features, recipe: Recipe, delta: float = 0.01) -> Result:
     """Search, or load the recorded triples, and count their errors afresh."""
     if recipe.scale not in SCALES:
         raise ValueError(f"Add {recipe.scale} to SCALES, so that the KL term counts it.")
-    train, entries = train.independent(), dictionary(recipe.dictionary)
+    train, entries = train.independent(), dictionary(recipe.dictionary, model.dim)
     template = TEMPLATES[str(train.dataset)]
     start = recipe.template * pl.class_vectors(template, model, train.class_names).numpy()
 
@@ -98,7 +107,8 @@ def result(model: pl.Model, train: pl.Features, recipe: Recipe, delta: float = 0
 
     name = f"corrections-{train.dataset}"
     triples = recorded_fit(name, model, train, search, start=template, **recipe._asdict())
-    return certified(start, triples, entries, recipe.scale, train, delta)
+    choices = CHOICES | siglip2.model_choices(model)
+    return certified(start, triples, entries, recipe.scale, train, delta, choices)
 
 
 def certified(
@@ -108,6 +118,7 @@ def certified(
     scale: float,
     sample: pl.Features,
     delta: float,
+    choices: Mapping[str, int] = CHOICES,
 ) -> Result:
     """Both bounds, on a `sample` without copies. Triples that the prior lacks are refused."""
     triples = [(k, entry, weight) for k, entry, weight in triples]
@@ -118,8 +129,8 @@ def certified(
     vectors = corrections.corrected(start, triples, entries)
     new, old = (pl.mistakes(one, None, sample).numpy() for one in (vectors, start))
     nats = corrections.set_nats(len(triples), math.prod(map(len, options)))
-    cert = pl.certify_losses(new, [nats], delta, choices=CHOICES)
+    cert = pl.certify_losses(new, [nats], delta, choices=choices)
     cells = (new & old).sum(), (new & ~old).sum(), (~new & old).sum()
-    chosen = math.log(math.prod(CHOICES.values()))
+    chosen = math.log(math.prod(choices.values()))
     paired = pl.bounds.paired(*cells, cert.kl, cert.m, delta, reference_kl=chosen)
     return Result(triples, vectors, cert, paired)

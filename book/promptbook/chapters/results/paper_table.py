@@ -5,42 +5,48 @@ The counts take minutes of the text encoder, so they are recorded. The bounds ar
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import promptlib as pl
 from promptbook import paper
 from promptbook.chapters.results.probe import PENALTIES, tuned_probe
-from promptbook.chapters.results.study import CHOICES, DELTA
+from promptbook.chapters.results.study import DELTA
 from promptbook.chapters.structural_risk.study import CONTEXT, at_each_length
 from promptbook.recorded_counts import recorded_counts
 from promptbook.records import recorded_search
+from promptbook.siglip2 import model_choices
 
 LENGTH = 3  # the most words that the search on the whole sample appends to a class name
 PER_CLASS = 20  # in the paper's small sample
 TEMPLATE = "a photo of a {}"
 CONTEXTS = ("", CONTEXT)  # what the language model reads first: nothing, or the class name
-COUNTED = {"model": CHOICES["model"], "prior": len(CONTEXTS)}
 
 
 class Counts(NamedTuple):
-    """What the table needs to know of some prompts. `kl` includes ln N for `COUNTED`."""
+    """What the table needs to know of some prompts. `kl` includes ln N for `choices`."""
 
     prompts: dict[str, str]
     errors: int
     m: int
     kl: float
     test_error: float
+    n_models: int  # how many encoders this one was chosen from
 
     def columns(self) -> paper.Published:
         """The paper's four columns. Uniform convergence is over each of the candidate models."""
         q = self.errors / self.m
-        log_size = paper.log_size(len(self.prompts)) + math.log(COUNTED["model"])
+        log_size = paper.log_size(len(self.prompts)) + math.log(self.n_models)
         uniform = pl.bounds.finite_class(q, log_size, self.m, DELTA)
         return paper.Published(
             q, self.test_error, paper.inequality(q, self.kl, self.m, DELTA), uniform
         )
+
+
+def choices(model: pl.Model) -> dict[str, int]:
+    """What the training images chose: the model and the context."""
+    return model_choices(model) | {"prior": len(CONTEXTS)}
 
 
 def greedy(model: pl.Model, train: pl.Features, test: pl.Features, length: int = LENGTH) -> Counts:
@@ -81,13 +87,14 @@ def lowest(
 
     A prior covers all the options, so only the choice of context adds to the KL term.
     """
+    counted = choices(model)
 
-    def count() -> Counts:
+    def count() -> list[Any]:
         language = pl.LanguageModelPrior()
         priors = [language.with_context(context) for context in CONTEXTS]
         population = f"{train.dataset}, with equally likely classes"
         certificates = (
-            pl.certify(prompts, model, train, prior, DELTA, choices=COUNTED, population=population)
+            pl.certify(prompts, model, train, prior, DELTA, choices=counted, population=population)
             for prompts in options
             for prior in priors
         )
@@ -95,10 +102,11 @@ def lowest(
         prompts = {name: str(text) for name, text in best.prompts.items()}
         check_in_papers_class(prompts)
         on_test = pl.error_rate(prompts, model, test)
-        return Counts(prompts, int(best.errors), best.m, best.kl, on_test)
+        return [prompts, int(best.errors), best.m, best.kl, on_test]
 
-    inputs = [options, CONTEXTS, COUNTED, test.fingerprint()]
-    return Counts(*recorded_counts("paper-table", model, train, inputs, count))
+    inputs = [options, CONTEXTS, counted, test.fingerprint()]
+    prompts, errors, m, kl, on_test = recorded_counts("paper-table", model, train, inputs, count)
+    return Counts(prompts, errors, m, kl, on_test, math.prod(model_choices(model).values()))
 
 
 def check_in_papers_class(prompts: Mapping[str, str]) -> None:

@@ -55,9 +55,11 @@ def verdict(cases: Mapping[str, bool]) -> str:
 
 
 def on_the_tables(
-    greedy: Mapping[str, paper.Published], small: Mapping[str, paper.Published]
+    greedy: Mapping[str, paper.Published],
+    small: Mapping[str, paper.Published],
+    newer: Mapping[str, paper.Published],
 ) -> Iterator[Claim]:
-    """From {data set: our row} for greedy search, on the whole sample and on the small one."""
+    """Each is {data set: our row} for greedy search. `newer` is SigLIP 2's, on the whole sample."""
 
     def shown(bounds: Iterable[float]) -> str:
         return " and ".join(pl.round_up(bound, 3) for bound in bounds)
@@ -72,10 +74,16 @@ def on_the_tables(
         shown(row.bound for row in greedy.values()),
         verdict({f"on {NAMES[d]}": row.bound < row.uniform for d, row in greedy.items()}),
     )
+    matched = {
+        f"on {NAMES[d]} with {model}": row.bound <= paper.B16[d].bound
+        for model, rows in {"SigLIP": greedy, "SigLIP 2": newer}.items()
+        for d, row in rows.items()
+    }
     yield Claim(
         f"With a B/16 model it certifies {' and '.join(str(paper.B16[d].bound) for d in greedy)}",
-        shown(row.bound for row in greedy.values()),
-        verdict({f"on {NAMES[d]}": row.bound <= paper.B16[d].bound for d, row in greedy.items()}),
+        f"{shown(row.bound for row in greedy.values())}; "
+        f"with SigLIP 2, {shown(row.bound for row in newer.values())}",
+        verdict(matched),
     )
     yield Claim(
         "It is non-vacuous with 20 examples per class",

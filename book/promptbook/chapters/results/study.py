@@ -1,16 +1,20 @@
 """The recipe for the book's lowest certificates for prompts.
 
 Every template, prior and inequality here comes from the lists below, and each certificate includes
-ln N for the N combinations of `CHOICES`. Only training images and their bounds steer the searches.
+ln N for the N combinations of `CHOICES` and of the models. Only training images and their bounds
+steer the searches.
 """
 
 import math
 from typing import Any, NamedTuple
 
 import promptlib as pl
+from promptbook import paper
+from promptbook.chapters.compression import study as compression
 from promptbook.chapters.results.probe import certify_probe
 from promptbook.recorded_counts import recorded_counts
 from promptbook.records import best_file, recorded_refinement
+from promptbook.siglip2 import model_choices
 
 DELTA = 0.01
 NAMES = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "eurosat": "EuroSAT"}
@@ -31,7 +35,6 @@ CONTEXT = (
     "Words for a picture of a {}:"
 )
 CHOICES = {
-    "model": 9,  # the number of candidate models
     "template": len(TEMPLATES),
     # After each template: the uniform prior, and a bag of words for each mean, with and without the
     # language model, sorted or not.
@@ -80,12 +83,13 @@ class Entry(NamedTuple):
     counted_error: float
     test_error: float
     bound: float
+    by_the_paper: float = math.nan  # the bound under the paper's inequality, for prompts
 
 
 def record(model: pl.Model, train: pl.Features) -> pl.Certificate:
     """The lowest certificate of `searches`, from its file if that is for this model."""
-    stored = pl.Certificate.load(best_file(str(train.dataset)))
-    if stored.model["revision"] == model.revision:
+    path = best_file(str(train.dataset), model.name)
+    if path.exists() and (stored := pl.Certificate.load(path)).model["revision"] == model.revision:
         return stored
     return tightest(searches(model, train, pl.LanguageModelPrior())).certificate
 
@@ -93,12 +97,12 @@ def record(model: pl.Model, train: pl.Features) -> pl.Certificate:
 def with_rivals(
     best: pl.Certificate, model: pl.Model, train: pl.Features, test: pl.Features
 ) -> dict[str, Entry]:
-    """The searches' template alone, the prompts of `best`, and a logistic probe with a holdout.
+    """The template alone, the prompts of `best`, sparse corrections, and a probe with a holdout.
 
     The template has no word to describe, so its KL term is only ln N for the model and template.
     """
     template = _settings_for(train).template
-    choices = {name: CHOICES[name] for name in ("model", "template")}
+    choices = model_choices(model) | {"template": CHOICES["template"]}
 
     def count() -> list[Any]:
         fixed = pl.certify_fixed(template, model, train, DELTA, choices=choices)
@@ -107,10 +111,14 @@ def with_rivals(
 
     inputs = [template, choices, best.prompts, test.fingerprint()]
     errors, kl, m, before, after = recorded_counts("results", model, train, inputs, count)
-    probe, missed, held_out, bound = certify_probe(model, train, DELTA, {"model": CHOICES["model"]})
+    probe, missed, held_out, bound = certify_probe(model, train, DELTA, model_choices(model))
+    fixed = pl.bounds.occam(errors, kl, m, DELTA), paper.inequality(errors / m, kl, m, DELTA)
+    sparse = compression.record(model, train)
+    on_test = pl.error_rate(sparse.vectors, None, test)
     return {
-        "template": Entry(errors / m, before, pl.bounds.occam(errors, kl, m, DELTA)),
-        "searched prompts": Entry(best.train_error, after, best.bound),
+        "template": Entry(errors / m, before, *fixed),
+        "searched prompts": Entry(best.train_error, after, best.bound, paper.bound(best)),
+        "sparse corrections": Entry(sparse.certificate.train_error, on_test, sparse.bound),
         "probe*": Entry(missed / held_out, probe.errors(test) / len(test), bound),
     }
 
@@ -193,5 +201,6 @@ def _revisions(result: Result, model: pl.Model, train: pl.Features) -> dict[str,
 def _certified(
     prompts: Any, model: pl.Model, train: pl.Features, prior: pl.Prior, reference: str | None = None
 ) -> Result:
-    cert = pl.certify(prompts, model, train, prior, DELTA, choices=CHOICES, reference=reference)
+    choices = model_choices(model) | CHOICES
+    cert = pl.certify(prompts, model, train, prior, DELTA, choices=choices, reference=reference)
     return Result(cert, prior)

@@ -26,16 +26,19 @@ def test_a_claim_has_held_only_if_it_held_everywhere(here, there, expected):
 
 
 def test_the_papers_own_rows_pass_and_worse_ones_fail():
-    assert {row.verdict for row in scorecard.on_the_tables(paper.B16, paper.L14_SMALL)} == {"held"}
+    rows = scorecard.on_the_tables(paper.B16, paper.L14_SMALL, paper.B16)
+    assert {row.verdict for row in rows} == {"held"}
     worse = {d: row._replace(bound=1.2, uniform=1.1) for d, row in paper.B16.items()}
-    assert {row.verdict for row in scorecard.on_the_tables(worse, worse)} == {"differed"}
+    assert {row.verdict for row in scorecard.on_the_tables(worse, worse, worse)} == {"differed"}
 
 
 def test_a_bound_just_above_the_published_one_differs():
     ours = paper.B16 | {"cifar10": paper.B16["cifar10"]._replace(bound=0.0861)}
-    (row,) = (r for r in scorecard.on_the_tables(ours, ours) if "B/16" in r.published)
+    newer = {"cifar10": paper.L14["cifar10"]}
+    (row,) = (r for r in scorecard.on_the_tables(ours, ours, newer) if "B/16" in r.published)
     assert row.measured.startswith("0.087")
-    assert row.verdict == "held on CIFAR-100; differed on CIFAR-10"
+    held = "on CIFAR-100 with SigLIP and on CIFAR-10 with SigLIP 2"
+    assert row.verdict == f"held {held}; differed on CIFAR-10 with SigLIP"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,28 @@
+"""SigLIP 2 on CIFAR: where its features are, and what choosing it adds to a KL term."""
+
+from pathlib import Path
+from typing import Any
+
+import promptlib as pl
+
+NAME = "siglip2-b16-bicubic"
+DATASETS = ("cifar10",)  # those whose features are stored in full
+
+# A wheel carries book/features inside the package. In a checkout it is beside the package.
+_PACKAGE = Path(__file__).parent
+STORE = _PACKAGE / "features" if (_PACKAGE / "features").is_dir() else _PACKAGE.parent / "features"
+
+
+def load_features(dataset: str, model: pl.Model, **options: Any) -> tuple[pl.Features, pl.Features]:
+    """`pl.load_features` for any model, with the book's store for this one."""
+    stored = model.name == NAME and dataset in DATASETS
+    return pl.load_features(dataset, model, store=STORE if stored else None, **options)
+
+
+def model_choices(model: pl.Model) -> dict[str, int]:
+    """{what was chosen with the training images in view: among how many}.
+
+    SigLIP was picked from nine models. SigLIP 2 was picked from those, itself and a larger SigLIP,
+    and its filter for resizing from two.
+    """
+    return {"model": 11, "filter": 2} if model.name.startswith("siglip2") else {"model": 9}
