@@ -1,10 +1,16 @@
-"""The JSON files in which the book records its own long experiments."""
+"""The book's stored files: where they are, and the JSON that records its long experiments."""
 
 import json
 import platform
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+
+def book_folder(name: str) -> Path:
+    """book/<name>, which a wheel carries inside the package, and a checkout has beside it."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parent / name
 
 
 def write_record(path: Path, kind: str, fields: dict[str, Any]) -> None:

@@ -12,11 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import promptlib as pl
-from promptbook.files import read_record, write_record
+from promptbook.files import book_folder, read_record, write_record
 
-# A wheel carries book/runs inside the package. In a checkout it is beside the package.
-_PACKAGE = Path(__file__).parent
-BOOK_RUNS = _PACKAGE / "runs" if (_PACKAGE / "runs").is_dir() else _PACKAGE.parent / "runs"
+BOOK_RUNS = book_folder("runs")
 
 
 def recorded_search(

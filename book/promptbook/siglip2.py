@@ -1,16 +1,13 @@
 """SigLIP 2 on CIFAR: where its features are, and what choosing it adds to a KL term."""
 
-from pathlib import Path
 from typing import Any
 
 import promptlib as pl
+from promptbook.files import book_folder
 
 NAME = "siglip2-b16-bicubic"
 DATASETS = ("cifar10",)  # those whose features are stored in full
-
-# A wheel carries book/features inside the package. In a checkout it is beside the package.
-_PACKAGE = Path(__file__).parent
-STORE = _PACKAGE / "features" if (_PACKAGE / "features").is_dir() else _PACKAGE.parent / "features"
+STORE = book_folder("features")
 
 
 def load_features(dataset: str, model: pl.Model, **options: Any) -> tuple[pl.Features, pl.Features]:

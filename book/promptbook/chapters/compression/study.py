@@ -28,7 +28,7 @@ NO_TEXT = "16,384 directions, from zero"
 SCALES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
 CHOICES = {
     "model": 9,  # SigLIP's. `result` counts the choices of whichever model it is given.
-    "start": 8 + 1,  # their eight templates, or zero vectors
+    "start": 8 + 1,  # the best prompts' eight templates, or zero vectors
     "dictionary": len(DICTIONARIES) + 3,  # also tried: all the words, and two other random ones
     "weights": len(SCALES) + 4,  # also tried: four lists with other ratios
     "inequality": 2,  # occam or paired
