@@ -133,6 +133,11 @@ def test_block_list_spares_innocent_words():
     assert without_blocked(words) == [w for w in words if w not in {"Damn", "crap"}]
 
 
+def test_siglip_2s_own_words_are_filtered_too(siglip2):
+    unfit = {"erectile", "foreigner", "manslaughter", "moron"}  # SigLIP has none as one token
+    assert unfit <= set(siglip2.words()) - set(pl.list_words("model", siglip2))
+
+
 def test_built_in_vocabularies_are_filtered_and_a_users_is_not(tiny):
     assert "damn" in tiny.words() and "damn" not in pl.list_words("model", tiny)
     assert "damn" in pl.UniformPrior(tiny).words  # so a longer block list breaks no certificate
