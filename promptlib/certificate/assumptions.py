@@ -16,6 +16,7 @@ FIXED, LISTED, NATS_BY_COLUMN = "point mass, fixed in advance", "listed", "nats 
 LIBRARY_PRIORS = "uniform,bag of words,language model,mixture,ensemble,template".split(",")
 NAMES_SHOWN = 20
 UNSEEN = "without a look at these examples or at any result on them"
+APART_FROM_CHOICES = "apart from any choice whose ln N is in the KL"
 INDEPENDENT = (
     "The examples were drawn independently, from one distribution or in fixed numbers from each "
     "class, and none was kept or removed for its label or its error."
@@ -29,6 +30,9 @@ def assumptions(cert: Certificate) -> list[str]:
 
 
 def _about_the_prior(cert: Certificate) -> Iterator[str]:
+    # The names of the choices are free text, so any of them may be the choice of a given text.
+    unseen = f"{UNSEEN}, {APART_FROM_CHOICES}" if cert.choices else UNSEEN
+    no_kl = "no further KL" if cert.choices else "no KL"
     for part in parts_of(cert.prior):
         kind = part.get("kind")
         if kind in (FIXED, LISTED):
@@ -37,26 +41,26 @@ def _about_the_prior(cert: Certificate) -> Iterator[str]:
             if count:
                 what = f"All {count:,} candidates were" if count > 1 else "The candidate was"
                 what += " written"
-            yield f"{what} {UNSEEN}. Otherwise the bound is void."
+            yield f"{what} {UNSEEN if count else unseen}. Otherwise the bound is void."
         elif kind == NATS_BY_COLUMN:
             yield (
-                f"The nats come from a prior that was fixed {UNSEEN}. Its probabilities sum to at "
+                f"The nats come from a prior that was fixed {unseen}. Its probabilities sum to at "
                 "most 1 over every candidate that could have been tried, and not only over these."
             )
         elif kind not in LIBRARY_PRIORS:
             yield "The prior is not one of the library's. Its probabilities sum to at most 1."
         if isinstance(start := part.get("start"), dict):
-            yield f"The starting texts, listed below, were written {UNSEEN}. They add no KL."
+            yield f"The starting texts, listed below, were written {unseen}. They add {no_kl}."
         elif start not in (None, "", "{}"):
-            yield f"The starting text “{start}” was written {UNSEEN}. It adds no KL."
+            yield f"The starting text “{start}” was written {unseen}. It adds {no_kl}."
         if part.get("context"):
-            yield f"The context “{part['context']}” was written {UNSEEN}. It adds no KL."
+            yield f"The context “{part['context']}” was written {unseen}. It adds {no_kl}."
         if isinstance(words := part.get("vocabulary"), list):
-            yield f"The prior's list of {len(words):,} word(s) was drawn up {UNSEEN}."
+            yield f"The prior's list of {len(words):,} word(s) was drawn up {unseen}."
     if cert.reference:
         yield (
-            f"The reference prompts were fixed {UNSEEN}, apart from any choice whose ln N is in "
-            "the KL. Otherwise the bound is void."
+            f"The reference prompts were fixed {UNSEEN}, {APART_FROM_CHOICES}. Otherwise the "
+            "bound is void."
         )
 
 
@@ -73,7 +77,7 @@ def _about_a_table(cert: Certificate) -> Iterator[str]:
     yield "The models that gave these results, and any that the prior uses, never saw the examples."
     yield (
         "The loss, the prior, the kind of posterior and the inequality were fixed before the "
-        "examples were seen, apart from any choice whose ln N is in the KL."
+        f"examples were seen, {APART_FROM_CHOICES}."
     )
     yield "Nothing is promised for another distribution of examples, or for a changed model."
 
@@ -117,7 +121,7 @@ def _about_images(cert: Certificate) -> Iterator[str]:
     yield "The encoders, and the prior's language model if it has one, never saw these examples."
     yield (
         "The class names, the prior, the model and the inequality were fixed before the examples "
-        "were seen, apart from any choice whose ln N is in the KL."
+        f"were seen, {APART_FROM_CHOICES}."
     )
     yield (
         "Error is measured under this sample's own class proportions and labels, noise included. "

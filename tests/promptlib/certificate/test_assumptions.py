@@ -93,6 +93,16 @@ def test_what_a_prior_takes_for_granted_is_shown(
         assert says(pl.certify("a {}", toy, sample, prior), sample, toy, phrase)
 
 
+@pytest.mark.parametrize("choices", [None, {"template": 8}])
+def test_a_text_whose_choice_is_counted_is_not_said_to_be_unseen(toy, sample, says, choices):
+    prior = pl.BagOfWordsPrior(["abc"], start="a {}")
+    searched = pl.certify("a {}", toy, sample, prior, choices=choices)
+    fixed = pl.certify_fixed("a {}", toy, sample, choices=choices)
+    for cert in searched, fixed:
+        assert says(cert, sample, toy, "result on them.") == (choices is None)
+        assert says(cert, sample, toy, "result on them, apart from any") == (choices is not None)
+
+
 def test_users_text_cannot_forge_a_line_of_the_card(toy):
     cert = pl.certify_fixed("{}", toy, clusters(toy, names=("a\x1b[2J\nKL: 0", "b\u202e")))
     assert "  a\\x1b[2J\\nKL: 0: " in repr(cert) and not {"\x1b", "\u202e"} & set(repr(cert))
