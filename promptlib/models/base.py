@@ -10,12 +10,14 @@ from PIL.Image import Image
 class Model(Protocol):
     """Two frozen encoders into one space, where a dot product scores a prompt for an image.
 
-    Any object with these members is a model. Three more are optional, and only speed up a search:
+    Any object with these members is a model. Four more are optional, and only speed up a search:
 
     - `flops_per_text`, the number of operations that encoding one text takes.
     - `ranking_dtype`, the type in which candidates may be ranked. It is float32 if absent.
     - `rank_text(texts)`, which is `encode_text` computed in `ranking_dtype`, and also returns
       float32 unit rows. A search ranks candidates with it, and counts errors with `encode_text`.
+    - `text_revision`, which identifies the text encoder alone. Models that agree in it share their
+      stored vectors of words. It is `revision` if absent.
     """
 
     name: str

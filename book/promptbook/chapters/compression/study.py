@@ -26,8 +26,7 @@ TEMPLATES = {  # those of the best prompts
 DICTIONARIES = WORDS, FEW, MANY = "1,024 words", "1,024 directions", "16,384 directions"
 NO_TEXT = "16,384 directions, from zero"
 SCALES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
-CHOICES = {
-    "model": 9,  # SigLIP's. `result` counts the choices of whichever model it is given.
+CHOICES = {  # beside that of the model
     "start": 8 + 1,  # the best prompts' eight templates, or zero vectors
     "dictionary": len(DICTIONARIES) + 3,  # also tried: all the words, and two other random ones
     "weights": len(SCALES) + 4,  # also tried: four lists with other ratios
@@ -85,6 +84,11 @@ def dictionary(name: str, dim: int) -> np.ndarray:
     return corrections.random_directions({FEW: 1024, MANY: 16_384}[name], dim)
 
 
+def choices(model: pl.Model) -> dict[str, int]:
+    """{what the training images chose: among how many}, the model included."""
+    return siglip2.model_choices(model) | CHOICES
+
+
 def record(model: pl.Model, train: pl.Features) -> Result:
     """The result with the larger random dictionary, which the results chapter reports."""
     dataset = str(train.dataset)
@@ -107,8 +111,7 @@ def result(model: pl.Model, train: pl.Features, recipe: Recipe, delta: float = 0
 
     name = f"corrections-{train.dataset}"
     triples = recorded_fit(name, model, train, search, start=template, **recipe._asdict())
-    choices = CHOICES | siglip2.model_choices(model)
-    return certified(start, triples, entries, recipe.scale, train, delta, choices)
+    return certified(start, triples, entries, recipe.scale, train, delta, choices(model))
 
 
 def certified(
@@ -118,7 +121,7 @@ def certified(
     scale: float,
     sample: pl.Features,
     delta: float,
-    choices: Mapping[str, int] = CHOICES,
+    choices: Mapping[str, int],
 ) -> Result:
     """Both bounds, on a `sample` without copies. Triples that the prior lacks are refused."""
     triples = [(k, entry, weight) for k, entry, weight in triples]

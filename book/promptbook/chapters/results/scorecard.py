@@ -58,8 +58,12 @@ def on_the_tables(
     greedy: Mapping[str, paper.Published],
     small: Mapping[str, paper.Published],
     newer: Mapping[str, paper.Published],
+    name: str,
 ) -> Iterator[Claim]:
-    """Each is {data set: our row} for greedy search. `newer` is SigLIP 2's, on the whole sample."""
+    """Each mapping is {data set: our row} for greedy search.
+
+    The first two are for the model called `name`. `newer` is SigLIP 2's, on the whole sample.
+    """
 
     def shown(bounds: Iterable[float]) -> str:
         return " and ".join(pl.round_up(bound, 3) for bound in bounds)
@@ -76,7 +80,7 @@ def on_the_tables(
     )
     matched = {
         f"on {NAMES[d]} with {model}": row.bound <= paper.B16[d].bound
-        for model, rows in {"SigLIP": greedy, "SigLIP 2": newer}.items()
+        for model, rows in {name: greedy, "SigLIP 2": newer}.items()
         for d, row in rows.items()
     }
     yield Claim(

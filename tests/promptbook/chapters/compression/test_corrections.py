@@ -38,21 +38,22 @@ def test_repeats_would_take_the_sum_above_one_and_are_refused(planted):
     assert sum(math.exp(-corrections.set_nats(len(bag), 5)) for bag in bags) > 1
     start, triples, *rest = planted
     with pytest.raises(ValueError, match="distinct triples"):
-        study.certified(start, triples * 2, *rest, 0.01)
+        study.certified(start, triples * 2, *rest, 0.01, {})
 
 
 @pytest.mark.parametrize("triple", [(3, 0, 0.5), (0, -1, 0.5), (0, 100, 0.5), (0, 0, 0.6)])
 def test_a_triple_outside_the_prior_is_refused(planted, triple):
     with pytest.raises(ValueError, match="distinct triples"):
-        study.certified(planted[0], [triple], *planted[2:], 0.01)
+        study.certified(planted[0], [triple], *planted[2:], 0.01, {})
 
 
-def test_the_certificate_counts_the_errors_the_set_and_every_choice(planted):
+def test_the_certificate_counts_the_errors_the_set_and_every_choice(planted, toy):
     start, triples, entries, scale, sample = planted
-    cert = study.certified(start, triples[:1], entries, scale, sample, 0.01).certificate
+    choices = study.choices(toy)
+    cert = study.certified(start, triples[:1], entries, scale, sample, 0.01, choices).certificate
     scores = sample.vectors.double().numpy() @ (start + np.outer([0.75, 0, 0], entries[17])).T
     assert cert.errors == (scores.argmax(axis=1) != sample.labels.numpy()).sum() > 0
-    inverse_prior = 2 * 3 * (3 * 100 * 8) * math.prod(study.CHOICES.values())
+    inverse_prior = 2 * 3 * (3 * 100 * 8) * 9 * math.prod(study.CHOICES.values())
     assert binom.cdf(cert.errors, 3000, cert.bound) * inverse_prior == pytest.approx(0.01)
 
 

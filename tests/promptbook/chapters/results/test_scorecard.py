@@ -26,19 +26,22 @@ def test_a_claim_has_held_only_if_it_held_everywhere(here, there, expected):
 
 
 def test_the_papers_own_rows_pass_and_worse_ones_fail():
-    rows = scorecard.on_the_tables(paper.B16, paper.L14_SMALL, paper.B16)
+    rows = scorecard.on_the_tables(paper.B16, paper.L14_SMALL, paper.B16, "CLIP")
     assert {row.verdict for row in rows} == {"held"}
     worse = {d: row._replace(bound=1.2, uniform=1.1) for d, row in paper.B16.items()}
-    assert {row.verdict for row in scorecard.on_the_tables(worse, worse, worse)} == {"differed"}
+    rows = scorecard.on_the_tables(worse, worse, worse, "CLIP")
+    assert {row.verdict for row in rows} == {"differed"}
 
 
 def test_a_bound_just_above_the_published_one_differs():
     ours = paper.B16 | {"cifar10": paper.B16["cifar10"]._replace(bound=0.0861)}
     newer = {"cifar10": paper.L14["cifar10"]}
-    (row,) = (r for r in scorecard.on_the_tables(ours, ours, newer) if "B/16" in r.published)
+    (row,) = (
+        r for r in scorecard.on_the_tables(ours, ours, newer, "CLIP") if "B/16" in r.published
+    )
     assert row.measured.startswith("0.087")
-    held = "on CIFAR-100 with SigLIP and on CIFAR-10 with SigLIP 2"
-    assert row.verdict == f"held {held}; differed on CIFAR-10 with SigLIP"
+    held = "on CIFAR-100 with CLIP and on CIFAR-10 with SigLIP 2"
+    assert row.verdict == f"held {held}; differed on CIFAR-10 with CLIP"
 
 
 @pytest.mark.parametrize(
