@@ -13,21 +13,17 @@ import numpy as np
 
 import promptlib as pl
 from promptbook import siglip2
+from promptbook.best_templates import TEMPLATES, best_template
 from promptbook.chapters.compression import corrections, words
 from promptbook.chapters.compression.corrections import Triple
 from promptbook.records import recorded_fit
 
 NAMES = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "eurosat": "EuroSAT"}
-TEMPLATES = {  # those of the best prompts
-    "cifar10": "a photo of a {}",
-    "cifar100": "a small blurry picture of a {}",
-    "eurosat": "{} seen from above",
-}
 DICTIONARIES = WORDS, FEW, MANY = "1,024 words", "1,024 directions", "16,384 directions"
 NO_TEXT = "16,384 directions, from zero"
 SCALES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
 CHOICES = {  # beside that of the model
-    "start": 8 + 1,  # the best prompts' eight templates, or zero vectors
+    "start": len(TEMPLATES) + 1,  # or zero vectors
     "dictionary": len(DICTIONARIES) + 3,  # also tried: all the words, and two other random ones
     "weights": len(SCALES) + 4,  # also tried: four lists with other ratios
     "inequality": 2,  # occam or paired
@@ -101,7 +97,7 @@ def result(model: pl.Model, train: pl.Features, recipe: Recipe, delta: float = 0
     if recipe.scale not in SCALES:
         raise ValueError(f"Add {recipe.scale} to SCALES, so that the KL term counts it.")
     train, entries = train.independent(), dictionary(recipe.dictionary, model.dim)
-    template = TEMPLATES[str(train.dataset)]
+    template = best_template(model, train)
     start = recipe.template * pl.class_vectors(template, model, train.class_names).numpy()
 
     def search(sample: pl.Features, **_: object) -> list[Triple]:

@@ -1,8 +1,8 @@
 """The recipe for the book's lowest certificates for prompts.
 
-Every template, prior and inequality here comes from the lists below, and each certificate includes
-ln N for the N combinations of `CHOICES` and of the models. Only training images and their bounds
-steer the searches.
+Every template, prior and inequality here comes from a list, and each certificate includes ln N for
+the N combinations of `CHOICES` and of the models. Only training images and their bounds steer the
+searches.
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import promptlib as pl
 from promptbook import paper
+from promptbook.best_templates import TEMPLATES, best_template
 from promptbook.chapters.compression import study as compression
 from promptbook.chapters.results.probe import certify_probe
 from promptbook.recorded_counts import recorded_counts
@@ -19,16 +20,6 @@ from promptbook.siglip2 import model_choices
 DELTA = 0.01
 NAMES = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "eurosat": "EuroSAT"}
 INEQUALITIES = ("occam", "paired")
-TEMPLATES = (
-    "{}",
-    "{} {}",
-    "{} {} {}",
-    "a photo of a {}",
-    "a small blurry picture of a {}",
-    "{} seen from above",
-    "{}, a kind of {}",
-    "image",
-)
 MEAN_WORDS = (1, 2, 4, 8, 16)
 CONTEXT = (
     "Words for a picture of a violin: wooden, strings, brown, instrument\n"
@@ -46,27 +37,17 @@ CHOICES = {
 class Settings(NamedTuple):
     """How to search a data set. Training images may choose these, and test images may not."""
 
-    template: str  # one of TEMPLATES, or ln N would not cover the choice
     smoothing: float  # as for `refine_prompts`
     rounds: int  # for a search that only adds words
     edit_rounds: int
     beam_rounds: int
     paired_rounds: int
 
-    @property
-    def reference(self) -> str:
-        """The paired bound's reference. The template decides it, so it is no further choice."""
-        return self.template if "{}" in self.template else "{}"
-
 
 SETTINGS = {
-    "cifar10": Settings("a photo of a {}", 0.0, 3, edit_rounds=1, beam_rounds=1, paired_rounds=2),
-    "cifar100": Settings(
-        "a small blurry picture of a {}", 0.0, 3, edit_rounds=2, beam_rounds=1, paired_rounds=2
-    ),
-    "eurosat": Settings(
-        "{} seen from above", 0.3, 8, edit_rounds=4, beam_rounds=1, paired_rounds=1
-    ),
+    "cifar10": Settings(0.0, 3, edit_rounds=1, beam_rounds=1, paired_rounds=2),
+    "cifar100": Settings(0.0, 3, edit_rounds=2, beam_rounds=1, paired_rounds=2),
+    "eurosat": Settings(0.3, 8, edit_rounds=4, beam_rounds=1, paired_rounds=1),
 }
 
 
@@ -101,7 +82,7 @@ def with_rivals(
 
     The template has no word to describe, so its KL term is only ln N for the model and template.
     """
-    template = _settings_for(train).template
+    template = best_template(model, train)
     choices = model_choices(model) | {"template": CHOICES["template"]}
 
     def count() -> list[Any]:
@@ -131,7 +112,7 @@ def searches(
     The first finds how many words a class needs. The next two grow sorted prompts of about that
     length, without and with the language model. The last two edit the better of those.
     """
-    template, language = _settings_for(train).template, language.with_context(CONTEXT)
+    template, language = best_template(model, train), language.with_context(CONTEXT)
     found = {"uniform": _grown(model, train, pl.UniformPrior(model))}
     mean = nearest_mean(found["uniform"].certificate)
     for key, words_from in {"sorted": None, "language": language}.items():
@@ -160,16 +141,14 @@ def standard_error(error: float, n: int) -> float:
     return math.sqrt(error * (1 - error) / n)
 
 
-def _settings_for(train: pl.Features) -> Settings:
-    settings = SETTINGS[str(train.dataset)]
-    if settings.template not in TEMPLATES:
-        raise ValueError(f"Add {settings.template!r} to TEMPLATES, so that the KL term counts it.")
-    return settings
+def reference_for(template: str) -> str:
+    """The paired bound's reference. The template decides it, so it is no further choice."""
+    return template if "{}" in template else "{}"
 
 
 def _grown(model: pl.Model, train: pl.Features, prior: pl.Prior) -> Result:
     """Only add words, to the prior's start."""
-    settings = _settings_for(train)
+    settings = SETTINGS[str(train.dataset)]
     options = {"rounds": settings.rounds, "smoothing": settings.smoothing, "start": prior.start}
     name = f"results-{train.dataset}"
     grown = recorded_refinement(name, model, train, prior.start, prior, edits=False, **options)
@@ -182,7 +161,7 @@ def _revisions(result: Result, model: pl.Model, train: pl.Features) -> dict[str,
     The paired search comes last because it can stall at its own reference: there the two never
     disagree, and the first disagreements raise the bound the most.
     """
-    settings = _settings_for(train)
+    settings, reference = SETTINGS[str(train.dataset)], reference_for(best_template(model, train))
     prior, name = result.prior, f"results-{train.dataset}"
 
     def revise(prompts: Any, **options: Any) -> dict[str, str]:
@@ -191,10 +170,10 @@ def _revisions(result: Result, model: pl.Model, train: pl.Features) -> dict[str,
 
     edited = revise(result.certificate.prompts, rounds=settings.edit_rounds, beam=0, seed=0)
     revised = revise(edited, rounds=settings.beam_rounds, beam=3, seed=3)
-    paired = revise(revised, rounds=settings.paired_rounds, reference=settings.reference)
+    paired = revise(revised, rounds=settings.paired_rounds, reference=reference)
     return {
         "revised": _certified(revised, model, train, prior),
-        "paired": _certified(paired, model, train, prior, settings.reference),
+        "paired": _certified(paired, model, train, prior, reference),
     }
 
 

@@ -3,6 +3,7 @@
 from math import log, sqrt
 
 import pytest
+from promptbook import best_templates
 from promptbook.chapters.results import study
 from promptbook.chapters.results.probe import recorded_probe
 from promptbook.records import BOOK_RUNS
@@ -22,8 +23,7 @@ def test_the_best_certificates_choices_are_in_the_lists_that_it_counts(path):
 
 
 def test_a_template_from_outside_the_family_is_refused(toy, sample, monkeypatch):
-    settings = study.SETTINGS["cifar10"]._replace(template="a sketch of a {}")
-    monkeypatch.setitem(study.SETTINGS, "cifar10", settings)
+    monkeypatch.setitem(best_templates.WITH_SIGLIP, "cifar10", "a sketch of a {}")
     sample.dataset = "cifar10"
     with pytest.raises(ValueError, match="TEMPLATES"):
         study.searches(toy, sample, None)
@@ -47,6 +47,5 @@ def test_the_rivals_bounds_are_clopper_and_pearsons_and_count_their_choices(toy,
 
 
 def test_the_reference_always_names_the_class():
-    settings = study.SETTINGS["cifar10"]
-    assert settings.reference == "a photo of a {}"
-    assert settings._replace(template="image").reference == "{}"
+    assert study.reference_for("a photo of a {}") == "a photo of a {}"
+    assert study.reference_for("image") == "{}"
