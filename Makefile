@@ -87,10 +87,11 @@ colab: $(INSTALLED)
 outputs: $(INSTALLED)
 	"$(BIN)/python" -m promptbook.store_outputs $(CHAPTERS)
 
-# Redo the searches for the best certificates into _build/runs, two at a time and the longest first.
+# Redo the searches for the best certificates into _build/runs, two at a time and CIFAR-100's first.
 searches: $(INSTALLED)
 	mkdir -p _build/runs _build/reproduced
-	$(MAKE) --jobs=2 search-cifar100 search-eurosat search-cifar10 $(if $(MODEL),,siglip2-cifar10)
+	$(MAKE) --jobs=2 search-cifar100 $(if $(MODEL),,siglip2-cifar100 siglip2-cifar10) \
+	  search-eurosat search-cifar10
 
 search-%:
 	$(SEARCH) _build/reproduced/$@.ipynb -r dataset $* $(if $(MODEL),-r model_name "$(MODEL)")

@@ -6,7 +6,7 @@ import promptlib as pl
 from promptbook.files import book_folder
 
 NAME = "siglip2-b16-bicubic"
-DATASETS = ("cifar10",)  # those whose features are stored in full
+DATASETS = ("cifar10", "cifar100")
 STORE = book_folder("features")
 
 
