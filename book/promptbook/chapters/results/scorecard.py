@@ -1,6 +1,6 @@
 """A table of the paper's claims beside our measurements, and the rows on its tables of results."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import promptlib as pl
@@ -50,8 +50,12 @@ def verdict(cases: Mapping[str, bool]) -> str:
     held = [where for where, holds in cases.items() if holds]
     differed = [where for where, holds in cases.items() if not holds]
     if held and differed:
-        return f"held {' and '.join(held)}; differed {' and '.join(differed)}"
+        return f"held {_listed(held)}; differed {_listed(differed)}"
     return "held" if held else "differed"
+
+
+def _listed(places: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(places[:-1]), places[-1]]))
 
 
 def on_the_tables(

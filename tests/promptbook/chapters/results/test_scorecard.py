@@ -25,6 +25,11 @@ def test_a_claim_has_held_only_if_it_held_everywhere(here, there, expected):
     assert scorecard.verdict({"here": here, "there": there}) == expected
 
 
+def test_a_verdict_lists_its_places_as_a_sentence_would():
+    cases = {"a": True, "b": False, "c": False, "d": False}
+    assert scorecard.verdict(cases) == "held a; differed b, c and d"
+
+
 def test_the_papers_own_rows_pass_and_worse_ones_fail():
     rows = scorecard.on_the_tables(paper.B16, paper.L14_SMALL, paper.B16, "CLIP")
     assert {row.verdict for row in rows} == {"held"}
