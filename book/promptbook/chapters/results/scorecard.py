@@ -1,11 +1,12 @@
 """A table of the paper's claims beside our measurements, and the rows on its tables of results."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import promptlib as pl
 from promptbook import paper
 from promptbook.chapters.results.study import NAMES
+from promptbook.text import listed
 
 NOT_COMPARABLE = "not comparable"
 NOT_RUN = "not run"
@@ -50,12 +51,8 @@ def verdict(cases: Mapping[str, bool]) -> str:
     held = [where for where, holds in cases.items() if holds]
     differed = [where for where, holds in cases.items() if not holds]
     if held and differed:
-        return f"held {_listed(held)}; differed {_listed(differed)}"
+        return f"held {listed(held)}; differed {listed(differed)}"
     return "held" if held else "differed"
-
-
-def _listed(places: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(places[:-1]), places[-1]]))
 
 
 def on_the_tables(
