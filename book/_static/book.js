@@ -12,6 +12,7 @@ function stackWhenTooWide(table) {
       const label = Object.assign(document.createElement("small"), { className: "promptlib-label" });
       label.append(...heading.cloneNode(true).childNodes);
       row.cells[i]?.classList.toggle("promptlib-empty", !row.cells[i].textContent.trim());
+      row.cells[i]?.classList.toggle("promptlib-short", row.cells[i].textContent.length < 10);
       row.cells[i]?.classList.toggle("promptlib-long", row.cells[i].textContent.length > 24);
       row.cells[i]?.prepend(label);
     });

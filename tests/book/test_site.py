@@ -336,6 +336,18 @@ def test_a_wide_table_becomes_cards_that_name_their_columns(page):
     expect(page.locator(".promptlib-cards, .promptlib-label:visible")).to_have_count(0)
 
 
+def test_a_short_name_in_a_table_stays_on_one_line(page):
+    visit(resize(page, {"width": 1280, "height": 900}), "book/17-results")
+    count_lines = """cells => cells.map(cell => {
+        const text = new Range();
+        text.selectNode(cell.lastChild);
+        return text.getClientRects().length;
+    })"""
+    cells = page.locator(".promptlib-table td:first-child", has_text="CIFAR-100")
+    assert set(cells.evaluate_all(count_lines)) == {1}
+    expect(page.locator(".promptlib-cards")).to_have_count(0)
+
+
 def test_a_tap_on_a_section_closes_the_drawer_and_goes_there(page):
     visit(resize(page, PHONE), "book/18-your-own-images")
     page.locator(".secondary-toggle:visible").first.click()
