@@ -348,6 +348,12 @@ def test_a_short_name_in_a_table_stays_on_one_line(page):
     expect(page.locator(".promptlib-cards")).to_have_count(0)
 
 
+def test_a_phone_does_not_squeeze_sentences_into_narrow_columns(page):
+    visit(resize(page, PHONE), "book/17-results")
+    scorecard = page.locator("table", has_text="Verdict")
+    expect(scorecard).to_have_class(re.compile("promptlib-cards"))
+
+
 def test_a_tap_on_a_section_closes_the_drawer_and_goes_there(page):
     visit(resize(page, PHONE), "book/18-your-own-images")
     page.locator(".secondary-toggle:visible").first.click()
