@@ -186,11 +186,13 @@ def test_exif_that_is_cut_short_leaves_the_pixels_readable(kind, options):
     exif[305] = "an editor with a long name"
     whole, stored = exif.tobytes(), read(RGB, kind, lossless=True)
     end_of_orientation = len(b"Exif\0\0") + 8 + 2 + 12
+    end_of_tags = end_of_orientation + 12
     for length in range(7, len(whole)):
         found = read(RGB, kind, exif=whole[:length], lossless=True, **options)
-        assert np.array_equal(
-            found, stored if length < end_of_orientation else np.rot90(stored, -1)
-        )
+        # Pillow 13 ignores a list of tags that is cut short. Earlier versions read its whole tags.
+        as_stored = length < end_of_tags and np.array_equal(found, stored)
+        upright = length >= end_of_orientation and np.array_equal(found, np.rot90(stored, -1))
+        assert as_stored or upright
 
 
 def with_xmp(kind, **options):
